@@ -1,0 +1,75 @@
+"""The one way to compile a kernel: without the GIL, and with a cache that cannot mislead.
+
+Numba's own cache raises where the package is read-only, raises on a cut file, and keeps old code
+when a callee in another file changes. Ours lives in the user's cache folder (or
+`NUMBA_CACHE_DIR`), is keyed on the callees' sources too, and on any trouble compiles afresh.
+"""
+
+import contextlib
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core.caching import FunctionCache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_CACHE_FOLDER = numba.config.CACHE_DIR or str(platformdirs.user_cache_path("taxostream") / "numba")
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on first use. Python and other kernels may call it."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    try:
+        # Raised when no folder is writable: then every process compiles for itself.
+        with contextlib.suppress(RuntimeError):
+            dispatcher._cache = _Cache(function)
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    return cast(F, dispatcher)
+
+
+def inlined(function: F) -> F:
+    """Compile a small step of a hot loop into the kernels that call it."""
+    return cast(F, numba.njit(error_model="numpy", forceinline=True)(function))
+
+
+@functools.cache
+def _source_digest(module: str) -> str:
+    """Digest a module's source, the limits, and the modules whose kernels or layouts it uses."""
+    digest = hashlib.sha256(Path(__file__).with_name("limits.py").read_bytes())
+    seen, waiting = {module}, [module]
+    while waiting:
+        for value in list(vars(sys.modules[waiting.pop()]).values()):
+            is_layout = isinstance(value, type) and issubclass(value, tuple)
+            if is_layout or type(value).__module__.startswith("numba."):
+                owner = getattr(value, "__module__", "")
+                if owner.startswith("taxostream.") and owner not in seen:
+                    seen.add(owner)
+                    waiting.append(owner)
+    for name in sorted(seen):
+        digest.update(Path(str(sys.modules[name].__file__)).read_bytes())
+    return digest.hexdigest()
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return (*super()._index_key(sig, codegen), _source_digest(self._py_func.__module__))
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # A cut file fails in whatever way its bytes happen to unpickle.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(sig, data)

@@ -1,0 +1,18 @@
+"""Every limit on input. `docs/limits.md` says what happens past each."""
+
+from typing import Final
+
+MIB: Final = 1 << 20
+
+EVENT_BYTES: Final = 8 * MIB
+"""One event on the bus, or one record of a file."""
+
+TEXT_BYTES: Final = 1 * MIB
+"""Text read from one field of a page, markup not counted."""
+
+TAXONOMY_DEPTH: Final = 64
+TAXONOMY_SIZE: Final = 250_000
+
+BATCH_PAGES: Final = 2_000
+BATCH_BYTES: Final = 16 * MIB
+"""What a service or `classify` holds at once."""
