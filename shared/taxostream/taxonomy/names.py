@@ -1,0 +1,143 @@
+"""Names as people spell them, and paths of names as people write them in one string."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+
+Names = tuple[str, ...]
+"""The names along a path, top level first."""
+
+_ESCAPE = re.compile("%(2[Ff5])")
+
+
+def tidy(name: str) -> str:
+    """`name` with composed accents and without stray spaces."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", name.replace("\u200b", "").replace("\ufeff", ""))
+    return " ".join(name.split())
+
+
+def fold(name: str) -> str:
+    """What all spellings of `name` share, whatever their letter case, spaces and accent form."""
+    return tidy(tidy(name).casefold())
+
+
+def folded(names: Iterable[str]) -> Names:
+    """What all spellings of a path share. Blank levels do not count."""
+    return tuple(filter(None, map(fold, names)))
+
+
+def quoted(text: str) -> str:
+    """A user's text as a message shows it: quoted, on one line, and cut when long."""
+    short = text if len(text) <= 200 else text[:200] + "..."
+    return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in short) + '"'
+
+
+def path_id(names: Iterable[str]) -> str:
+    """The id of a category that has none of its own: its path, with `%` and `/` escaped."""
+    return "/".join(name.replace("%", "%25").replace("/", "%2F") for name in names)
+
+
+def split_slashes(text: str) -> Names:
+    """The names in `A/B`: the inverse of `path_id`."""
+    return tuple(_ESCAPE.sub(lambda m: chr(int(m[1], 16)), name) for name in text.split("/"))
+
+
+def split_arrows(text: str) -> Names:
+    """The names in `A > B` or `A>B`. The `>` of `HTML > <select>` or `>50` is part of a name."""
+    spaced = tidy(text).split(" > ")
+    if len(spaced) > 1:
+        return tuple(spaced)
+    tight = spaced[0].split(">")
+    return tuple(tight if all(tight) and "<" not in text else spaced)
+
+
+def readings(label: str | Names) -> list[Names]:
+    """The paths that a label may mean, likeliest first."""
+    if isinstance(label, str):
+        return [split_slashes(label), split_arrows(label), (label,)]
+    return [label]
+
+
+def _pieces(names: Names, separator: str) -> Names:
+    return folded(separator.join(names).split(separator))
+
+
+class PathFinder:
+    """Finds categories by path. Each table is built when a label first needs it."""
+
+    def __init__(self, paths: Mapping[str, Names]) -> None:
+        self._paths = paths
+
+    def find(self, label: str | Names) -> list[str]:
+        """The ids of the closest kind of match: none, one, or several that it fits equally."""
+        return next(filter(None, self._matches(label)), [])
+
+    def nearest(self, label: str | Names) -> list[str]:
+        """Up to three ids whose paths share the most letter triples with `label`."""
+        wanted = _triples(label if isinstance(label, str) else "/".join(label))
+        postings, sizes = self._triples
+        shared: dict[str, int] = defaultdict(int)
+        visited = 0
+        # The rarest triples say the most, and stopping early bounds the cost of any label.
+        for triple in sorted(wanted & postings.keys(), key=lambda t: (len(postings[t]), t)):
+            for id in postings[triple][:2_000]:
+                shared[id] += 1
+            visited += len(postings[triple])
+            if visited > 2_000:
+                break
+        likeness = {
+            id: len(wanted & _triples("/".join(self._paths[id]))) / (len(wanted) + sizes[id])
+            for id in sorted(shared, key=lambda id: (-shared[id], sizes[id]))[:20]
+        }
+        best = sorted(likeness, key=lambda id: -likeness[id])[:3]
+        return [id for id in best if likeness[id] >= max(0.1, 0.9 * likeness[best[0]])]
+
+    def _matches(self, label: str | Names) -> Iterator[list[str] | None]:
+        paths = readings(label)
+        yield from (self._exact.get(names) for names in paths)
+        yield from (self._folded.get(folded(names)) for names in paths)
+        if isinstance(label, str):
+            # A separator inside a name was written bare, as in `Music/AC/DC`.
+            yield self._slashed.get(_pieces((label,), "/"))
+            yield self._arrowed.get(_pieces((label,), ">"))
+
+    def _table(self, key: Callable[[Names], Names]) -> dict[Names, list[str]]:
+        table: dict[Names, list[str]] = {}
+        for id, names in self._paths.items():
+            table.setdefault(key(names), []).append(id)
+        return table
+
+    @cached_property
+    def _exact(self) -> dict[Names, list[str]]:
+        return self._table(tuple)
+
+    @cached_property
+    def _folded(self) -> dict[Names, list[str]]:
+        return self._table(folded)
+
+    @cached_property
+    def _slashed(self) -> dict[Names, list[str]]:
+        return self._table(lambda names: _pieces(names, "/"))
+
+    @cached_property
+    def _arrowed(self) -> dict[Names, list[str]]:
+        return self._table(lambda names: _pieces(names, ">"))
+
+    @cached_property
+    def _triples(self) -> tuple[dict[str, list[str]], dict[str, int]]:
+        postings: dict[str, list[str]] = {}
+        sizes = {}
+        for id, names in self._paths.items():
+            triples = _triples("/".join(names))
+            sizes[id] = len(triples)
+            for triple in triples:
+                postings.setdefault(triple, []).append(id)
+        return postings, sizes
+
+
+def _triples(path: str) -> set[str]:
+    text = "/" + fold(path[-500:]).replace(" > ", "/") + "/"
+    return {text[at : at + 3] for at in range(len(text) - 2)}
