@@ -217,7 +217,7 @@ def arrange(categories: Sequence[Category]) -> tuple[list[Category], list[tuple[
         if not category.id.strip() or not category.name.strip():
             known = quoted(category.id + category.name)
             faults.append((at, f"category {known} needs both an id and a name"))
-        if position.setdefault(category.id, at) != at:
+        elif position.setdefault(category.id, at) != at:
             faults.append((at, f"the id {quoted(category.id)} is used twice; give each its own"))
 
     ordered = []
