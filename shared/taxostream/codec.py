@@ -119,18 +119,19 @@ def content_id(page: Page) -> str:
 def repaired(payload: bytes) -> bytes:
     """JSON without a byte-order mark, and with U+FFFD for each half of an emoji."""
     payload = payload.removeprefix(codecs.BOM_UTF8)
-    if not _HALF_EMOJI.search(payload) and b"\\\\u" not in payload:
+    if b"\0" in payload:
         return payload
-    # With escaped backslashes spelt another way, every backslash left starts an escape.
-    plain = payload.replace(b"\\\\", b"\\u005c")
-    return _HALF_EMOJI.sub("\ufffd".encode(), plain, _MOST_HALVES)
+    # With escaped backslashes hidden as NULs, which JSON forbids, all others start an escape.
+    hidden = payload.replace(b"\\\\", b"\0\0")
+    mended = _HALF_EMOJI.sub("\ufffd".encode(), hidden, _MOST_HALVES)
+    return mended.replace(b"\0", b"\\")
 
 
 def reason(error: Exception) -> str:
     """One of REFUSALS in plain words."""
     if isinstance(error, RecursionError):
         return "the JSON is nested too deeply; send a flat object"
-    if isinstance(error, UnicodeDecodeError):
+    if isinstance(error, UnicodeDecodeError) or "Invalid UTF-8" in str(error):
         return "it is not valid UTF-8; write it in that encoding"
     message = str(error)[:300]
     if not isinstance(error, msgspec.ValidationError):

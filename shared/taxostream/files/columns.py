@@ -55,7 +55,8 @@ class ColumnMap:
                         raise InputError(f"no column {quoted(name)}; it has {listed(header)}")
                     found += at
             else:
-                found = _only(header, free, [field], field)
+                is_key = not is_table and field in header and field in free
+                found = [header.index(field)] if is_key else _only(header, free, [field], field)
                 if not found and field == "label":
                     found = level_columns(free)
                 if not found and is_table:

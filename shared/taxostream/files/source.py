@@ -28,6 +28,7 @@ class Source:
     def __init__(self, name: str, suffix: str, blocks: Iterator[bytes], notify: Notify) -> None:
         self.name = name
         self.suffix = suffix
+        self.head = b""
         self.drained = False
         """Whether `text_lines` would have to wait for its next line."""
         self._notify = notify

@@ -136,7 +136,7 @@ def _table_pages(
 
     for line, cells in table.rows:
         if isinstance(cells, Problem) or not cells:
-            yield line, cells or None
+            yield line, cells if isinstance(cells, Problem) else None
             continue
         if _EXCEL_CELL in map(len, cells):
             source.notice(line, f"a cell has {_EXCEL_CELL:,} characters, so Excel may have cut it")

@@ -41,7 +41,7 @@ class Table:
 
 def column_key(name: str) -> str:
     """What `Tier 1`, `tier_1` and ` TIER1` share."""
-    return re.sub(r"[ _\-]", "", fold(name[:200]))
+    return re.sub(r"(?<=.)[ _\-]", "", fold(name[:200]))
 
 
 def level_columns(keys: Sequence[str]) -> list[int]:
@@ -95,10 +95,7 @@ def read_sheets(source: Source) -> dict[str, list[list[str]]]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(source.whole()))
         return {
-            sheet.name: [
-                list(map(_cell_text, row))
-                for row in book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-            ]
+            sheet.name: _sheet_rows(book.get_sheet_by_name(sheet.name, load_merged_cells=True))
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         }
@@ -136,7 +133,7 @@ def _reader(lines: Iterable[str], separator: str) -> Any:
 def _head_rows(head: str, separator: str) -> Iterator[list[str]]:
     reader = _reader(io.StringIO(head, newline=""), separator)
     for _ in range(_HEADER_ROWS):
-        row = []
+        row: list[str] = []
         with suppress(csv.Error):
             row = next(reader, [])
         yield row
@@ -178,6 +175,15 @@ def _squared(source: Source, rows: Iterator[Row], header: list[str]) -> Iterator
             yield line, Problem(source.name, line, reason)
         else:
             yield line, cells[:width] + [""] * (width - len(cells))
+
+
+def _sheet_rows(sheet: Any) -> list[list[str]]:
+    """A cell merged downwards counts for each of its rows, as it does to the eye."""
+    rows = [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _cell_text(cell: object) -> str:

@@ -29,7 +29,7 @@ _COLUMNS = {
     "merged": ("merged", "mergedids"),
 }
 _KNOWN = {name for names in _COLUMNS.values() for name in names}
-_ID_AND_PATH = re.compile(r"(\S*\d\S*) - (.+)")
+_ID_AND_PATH = re.compile(r"((?=\S*\d)\S++) [-–—] (.+)")
 _NO_HEADER = "no header row names the columns id, parent and name, or path, or level 1; add one"
 
 
@@ -74,7 +74,7 @@ def _score(header: Sequence[str]) -> int:
 def _table_entries(source: Source, table: Table) -> Iterator[Entry | Problem]:
     keys = [column_key(cell) for cell in table.header]
     levels = level_columns(keys)
-    places = {}
+    places: dict[str, int] = {}
     for role, names in _COLUMNS.items():
         for name in names:
             if keys.count(name) > 1:
@@ -156,4 +156,6 @@ def _is_outline(lines: list[str]) -> bool:
     if not lines or lines[0][0].isspace() or any(" > " in line for line in lines):
         return False
     indented = [line for line in lines if line.startswith(("  ", "\t"))]
-    return 2 * sum("/" in line for line in indented) < len(indented)
+    tops = {tidy(line.partition("/")[0]) for line in lines if not line[0].isspace()}
+    paths = sum("/" in line and tidy(line.partition("/")[0]) in tops for line in indented)
+    return 2 * paths < len(indented)

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, cached_property
 
 Names = tuple[str, ...]
 """The names along a path, top level first."""
 
+_MOST_VISITS = 10_000
 _ESCAPE = re.compile("%(2[Ff5])")
 
 
@@ -16,7 +17,7 @@ def tidy(name: str) -> str:
     """`name` with composed accents and without stray spaces."""
     if not name.isascii():
         name = unicodedata.normalize("NFC", name.replace("\u200b", "").replace("\ufeff", ""))
-    return " ".join(name.split())
+    return " ".join(name.replace("\0", " ").split())
 
 
 def fold(name: str) -> str:
@@ -78,22 +79,21 @@ class PathFinder:
     def nearest(self, label: str | Names) -> list[str]:
         """Up to three ids whose paths share the most letter triples with `label`."""
         wanted = _triples(label if isinstance(label, str) else "/".join(label))
-        postings, sizes = self._triples
-        shared: dict[str, int] = defaultdict(int)
+        postings = self._triples
+        shared: Counter[str] = Counter()
         visited = 0
         # The rarest triples say the most, and stopping early bounds the cost of any label.
         for triple in sorted(wanted & postings.keys(), key=lambda t: (len(postings[t]), t)):
-            for id in postings[triple][:2_000]:
-                shared[id] += 1
+            shared.update(postings[triple][:_MOST_VISITS])
             visited += len(postings[triple])
-            if visited > 2_000:
+            if visited > _MOST_VISITS:
                 break
-        likeness = {
-            id: len(wanted & _triples("/".join(self._paths[id]))) / (len(wanted) + sizes[id])
-            for id in sorted(shared, key=lambda id: (-shared[id], sizes[id]))[:20]
-        }
+        likeness = {}
+        for id, _ in shared.most_common(60):
+            triples = _triples("/".join(self._keys[id]))
+            likeness[id] = len(wanted & triples) / (len(wanted) + len(triples))
         best = sorted(likeness, key=lambda id: -likeness[id])[:3]
-        return [id for id in best if likeness[id] >= max(0.1, 0.9 * likeness[best[0]])]
+        return [id for id in best if likeness[id] >= max(0.1, 0.97 * likeness[best[0]])]
 
     def _matches(self, label: str | Names) -> Iterator[list[str] | None]:
         paths = readings(label)
@@ -104,38 +104,51 @@ class PathFinder:
             yield self._slashed.get(_pieces((label,), "/"))
             yield self._arrowed.get(_pieces((label,), ">"))
 
-    def _table(self, key: Callable[[Names], Names]) -> dict[Names, list[str]]:
-        table: dict[Names, list[str]] = {}
-        for id, names in self._paths.items():
-            table.setdefault(key(names), []).append(id)
-        return table
+    @cached_property
+    def _keys(self) -> dict[str, Names]:
+        fold_once = cache(fold)
+        return {id: tuple(filter(None, map(fold_once, names))) for id, names in self._paths.items()}
+
+    def _cut_at(self, separator: str) -> dict[Names, list[str]]:
+        return _by_path(
+            {
+                id: _pieces(names, separator) if separator in "".join(names) else names
+                for id, names in self._keys.items()
+            }
+        )
 
     @cached_property
     def _exact(self) -> dict[Names, list[str]]:
-        return self._table(tuple)
+        return _by_path(self._paths)
 
     @cached_property
     def _folded(self) -> dict[Names, list[str]]:
-        return self._table(folded)
+        return _by_path(self._keys)
 
     @cached_property
     def _slashed(self) -> dict[Names, list[str]]:
-        return self._table(lambda names: _pieces(names, "/"))
+        return self._cut_at("/")
 
     @cached_property
     def _arrowed(self) -> dict[Names, list[str]]:
-        return self._table(lambda names: _pieces(names, ">"))
+        return self._cut_at(">")
 
     @cached_property
-    def _triples(self) -> tuple[dict[str, list[str]], dict[str, int]]:
-        postings: dict[str, list[str]] = {}
-        sizes = {}
-        for id, names in self._paths.items():
-            triples = _triples("/".join(names))
-            sizes[id] = len(triples)
-            for triple in triples:
-                postings.setdefault(triple, []).append(id)
-        return postings, sizes
+    def _triples(self) -> dict[str, list[str]]:
+        """The categories that have each triple in their own name or their parent's."""
+        postings = defaultdict(list)
+        triples_once = cache(_triples)
+        for id, names in self._keys.items():
+            for triple in frozenset().union(*map(triples_once, names[-2:])):
+                postings[triple].append(id)
+        return postings
+
+
+def _by_path(paths: Mapping[str, Names]) -> dict[Names, list[str]]:
+    table: dict[Names, list[str]] = {}
+    for id, names in paths.items():
+        table.setdefault(names, []).append(id)
+    return table
 
 
 def _triples(path: str) -> set[str]:

@@ -200,7 +200,9 @@ class Taxonomy:
 
 
 def _id_key(id: str) -> Names:
-    return tuple(map(fold, id.split("/")))
+    """pandas writes the id 7 as 7.0 in a column that has blanks."""
+    number = id.strip().removesuffix(".0")
+    return (number,) if number.isdigit() else tuple(map(fold, id.split("/")))
 
 
 def arrange(categories: Sequence[Category]) -> tuple[list[Category], list[tuple[int, str]]]:
