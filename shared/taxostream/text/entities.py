@@ -7,7 +7,7 @@ import numpy as np
 from taxostream.compiled import inlined, kernel
 from taxostream.text.characters import UNREADABLE, Tables, digit_value, write_character
 from taxostream.text.tables import CODE_POINTS, ENTITIES, ENTITY_SLOTS, SLOT_SIZE, extend_key
-from taxostream.text.wide import Bytes, get
+from taxostream.text.wide import Bytes, borrow, get
 
 AMPERSAND, _SHARP, _SEMICOLON, _X = b"&#;x"
 _LONGEST_NAME: Final = 32
@@ -60,6 +60,7 @@ def decode_entity(
     source: Bytes, at: int, end: int, tables: Tables, plain: Bytes, out: int
 ) -> tuple[int, int]:
     """Write what the "&" at `at` begins. Give the next positions in `source` and `plain`."""
+    source, tables, plain = borrow(source), borrow(tables), borrow(plain)
     second = 0
     if at + 1 < end and get(source, at + 1) == _SHARP:
         code, after = _number(source, at + 2, end)

@@ -24,6 +24,7 @@ from taxostream.text.wide import (
     BLOCK,
     SPACE,
     Bytes,
+    borrow,
     equal_bits,
     first_bit,
     fold_block,
@@ -132,6 +133,7 @@ def _add(folded: Bytes, out: int, word: int, code: int, tables: Tables) -> tuple
 @kernel
 def fold(source: Bytes, at: int, end: int, tables: Tables, folded: Bytes, out: int) -> int:
     """Append the words of `source[at:end]` and a space to `folded[:out]`; give its new length."""
+    source, tables, folded = borrow(source), borrow(tables), borrow(folded)
     full = out + _folded_room(end - at)
     word = SEPARATOR
     while at < end and out < full:

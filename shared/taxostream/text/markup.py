@@ -16,11 +16,13 @@ from taxostream.text.wide import (
     SPACE,
     Bytes,
     blank_bits,
+    borrow,
     copy_until,
     equal_bits,
     find,
     first_bit,
     get,
+    later_bits,
     load8,
     low_bytes,
     put,
@@ -103,7 +105,7 @@ def _closing_tag(source: Bytes, start: int, end: int, name: int) -> int:
             at = block + int(first_bit(found))
             if at + 2 < end and _tag_name(source, at + 2) == name:
                 return at
-            found &= found - 1
+            found = later_bits(found)
     return end
 
 
@@ -171,6 +173,7 @@ def strip_markup(
 
     Gives their length, and where in `source` the title starts and ends.
     """
+    source, tables, plain = borrow(source), borrow(tables), borrow(plain)
     out = title_start = title_end = 0
     described = in_svg = False
     while at < end and out < full:
@@ -205,7 +208,7 @@ def strip_markup(
         empty = closing or ((in_svg or kind == _SVG) and get(source, tag_end - 1) == _SLASH)
         if kind == _SVG:
             in_svg = not empty
-        elif empty or at >= end:
+        elif empty or tag_end == end:
             continue
         elif kind == _HIDDEN:
             at = _closing_tag(source, at, end, name)

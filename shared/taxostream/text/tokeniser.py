@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import Final
+from typing import Final, cast
 
 import numpy as np
 
@@ -22,6 +22,8 @@ TOKENISER_VERSION: Final = 1
 _TITLE, _TEXT, _HTML, _URL = range(4)
 _PARTS: Final = 5  # Those four, and the HTML's title.
 _UNESCAPED_GROWTH: Final = 2  # "&nGt;" is longer decoded.
+# Numba compiles a callee afresh for each plain integer constant that it is given.
+_ZERO, _MARGIN = cast(int, np.int64(0)), cast(int, np.int64(MARGIN))
 _WORD = re.compile(r"([\0- ])([^\0- ]+)")
 
 
@@ -57,7 +59,7 @@ def tokenise(packed: Packed, page_index: int, tokens: Tokens) -> int:
     store8(folded, 0, SPACE << 56)
 
     start, end = _read(packed, page_index, _TITLE)
-    out = fold(data, start, end, tables, folded, np.int64(MARGIN))
+    out = fold(data, start, end, tables, folded, _MARGIN)
     start, end = _read(packed, page_index, _HTML)
     body = 0
     if start < end:
@@ -71,12 +73,12 @@ def tokenise(packed: Packed, page_index: int, tokens: Tokens) -> int:
     start, end = _read(packed, page_index, _TEXT)
     out = fold(data, start, end, tables, folded, out)
     if body:
-        out = fold(plain, np.int64(0), body, tables, folded, out)
+        out = fold(plain, _ZERO, body, tables, folded, out)
     text_end = out
 
     start, end = _read(packed, page_index, _URL)
     if start < end:
-        out = fold(plain, np.int64(0), decode_url(data, start, end, plain), tables, folded, out)
+        out = fold(plain, _ZERO, decode_url(data, start, end, plain), tables, folded, out)
     borrowed = Tokens(borrow(tokens.word), borrow(tokens.stem), borrow(tokens.field), folded, plain)
     return split(title_end, text_end, out, borrowed)
 

@@ -9,12 +9,13 @@ from taxostream.compiled import inlined, kernel
 from taxostream.text.folding import MARGIN, PAIR
 from taxostream.text.wide import (
     BLOCK,
+    SPACE,
     Bytes,
     blank_bits,
     first_bit,
     get,
+    later_bits,
     load8,
-    low_bytes,
     mix,
     put,
     store8,
@@ -29,6 +30,8 @@ _STEM: Final = 0x4B33_A62E_F833_D4A3
 _PAIR: Final = 0x4D5A_2DA5_1DE1_FB47
 _SPREAD: Final = 0x5899_65CC_F537_4CC3
 _FINISH: Final = 0x1E37_79B9_7F4A_7C15
+# A window on this keeps a word's own bytes. Arithmetic for it compiles to unpredictable branches.
+_KEEP: Final = np.array([0xFF] * 16 + [0] * 16, np.uint8)
 
 
 class Tokens(NamedTuple):
@@ -58,7 +61,8 @@ def _hash(folded: Bytes, at: int, size: int, state: int) -> int:
         state = mix(load8(folded, at) ^ state, load8(folded, at + 8) ^ _SPREAD)
         at += 16
         size -= 16
-    first, second = low_bytes(load8(folded, at), size), low_bytes(load8(folded, at + 8), size - 8)
+    first = load8(folded, at) & load8(_KEEP, 16 - size)
+    second = load8(folded, at + 8) & load8(_KEEP, 24 - size)
     return _finish(mix(first ^ state, second ^ _SPREAD))
 
 
@@ -77,17 +81,20 @@ def _stem_size(folded: Bytes, start: int, size: int) -> int:
 @inlined
 def _stem(folded: Bytes, start: int, size: int) -> int:
     if load8(folded, start) & 0x8080_8080_8080 == 0:
-        return _hash(folded, start, _STEM_CHARACTERS, _STEM) & -int(size >= _STEM_CHARACTERS)
+        return _hash(folded, start, _STEM_CHARACTERS, _STEM) & (_STEM_CHARACTERS - 1 - size) >> 63
     size = _stem_size(folded, start, size) if size >= _STEM_CHARACTERS else 0
     return _hash(folded, start, size, _STEM) if size else 0
 
 
 @inlined
 def _word_size(folded: Bytes, start: int) -> int:
-    size = 0
-    while not blank_bits(folded, start + size):
-        size += BLOCK
-    return size + int(first_bit(blank_bits(folded, start + size)))
+    size = int(first_bit(blank_bits(folded, start)))
+    if size < BLOCK:
+        return size
+    size = BLOCK
+    while get(folded, start + size) > SPACE:
+        size += 1
+    return size
 
 
 @kernel
@@ -104,7 +111,7 @@ def split(title_end: int, text_end: int, end: int, tokens: Tokens) -> int:
         after_blank = (blanks >> 63) & 1
         while starts:
             start = block + first_bit(starts)
-            starts ^= 1 << first_bit(starts)
+            starts = later_bits(starts)
             size = _word_size(folded, start)
             word = _hash(folded, start, size, _WORD)
             field = int(start >= title_end) + int(start >= text_end)

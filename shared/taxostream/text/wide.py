@@ -78,6 +78,7 @@ def _borrow(_context: Any, array: Any) -> Any:
     """View an array, as writable, without a reference count. Its owner must outlive the view.
 
     Counting costs two atomic operations for each array in each call, more than a word does.
+    A view still costs a call, unless it was made in the same kernel: hot kernels borrow again.
     """
     view = array.copy(readonly=False)
 
@@ -153,6 +154,12 @@ def fold_block(code: _Code, source: Any, at: Any, target: Any, out: Any) -> Any:
 def first_bit(code: _Code, bits: Any) -> Any:
     """The place of the lowest set bit, or 64."""
     return code.ir.cttz(bits, ir.IntType(1)(0))
+
+
+@_operation
+def later_bits(code: _Code, bits: Any) -> Any:
+    """All but the lowest set bit. Numba's own subtraction may not overflow."""
+    return code.ir.and_(bits, code.ir.sub(bits, _INT(1)))
 
 
 @_operation
