@@ -6,11 +6,13 @@ A `Bus` may be shared by threads; a `Reader` or `Consumer` belongs to one thread
 """
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Final, Literal, Self
+from itertools import accumulate
+from typing import Final, Literal, Self, TypeVar
 
 from msgspec import Struct
 
@@ -46,6 +48,9 @@ class Record(Message, gc=False):
     timestamp: float = 0.0
 
 
+M = TypeVar("M", bound=Message)
+
+
 class BusOptions(Struct, frozen=True, forbid_unknown_fields=True):
     """Settings of the bus. Each side ignores those of the other."""
 
@@ -53,14 +58,14 @@ class BusOptions(Struct, frozen=True, forbid_unknown_fields=True):
     partitions: int = 12
     """Of `pages` and `results`, when they are created: the most consumers that share the work."""
     timeout: float = 10.0
-    """Seconds to wait for Kafka before a call raises `UnavailableError`."""
+    """Seconds to wait for Kafka, or for room in `pages`, before `UnavailableError`."""
     session_timeout: float = 10.0
     """Seconds until Kafka gives a dead consumer's partitions to the others."""
     retention_bytes: int = 1024 * limits.MIB
     """What each embedded topic but `feedback` keeps."""
     client: Literal["kafka-python", "confluent"] = "kafka-python"
     kafka: Mapping[str, str | int | bool] = {}
-    """Passed to the client under its own names: `security_protocol`, `sasl_*`, `ssl_*`."""
+    """`security_protocol`, `sasl_*` and `ssl_*`, under kafka-python's names for either client."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9._-]{0,200}", self.prefix):
@@ -114,7 +119,7 @@ class Consumer(Reader):
 
     @abstractmethod
     def commit(self) -> bool:
-        """Mark everything polled so far as done.
+        """Mark everything polled so far as done, so never poll on past a batch that failed.
 
         False means that it was not recorded (a rebalance, or the server is away) and the records
         may come again, here or to another member. Carry on either way.
@@ -175,9 +180,13 @@ class Bus(Closing):
     def end_offsets(self, topic: str) -> dict[int, int]:
         """For every partition, the offset after its last message: 0 if it never had one."""
 
-    @abstractmethod
     def lag(self, topic: str, group: str) -> int:
         """How many of the messages still kept `group` has not committed."""
+        starts, committed = self._start_offsets(topic), self._committed(topic, group)
+        return sum(
+            max(0, end - max(starts.get(part, 0), committed.get(part, 0)))
+            for part, end in self.end_offsets(topic).items()
+        )
 
     @abstractmethod
     def identity(self, topic: str) -> str:
@@ -197,6 +206,12 @@ class Bus(Closing):
     @abstractmethod
     def _send(self, name: str, messages: Sequence[Message]) -> None: ...
 
+    @abstractmethod
+    def _start_offsets(self, topic: str) -> dict[int, int]: ...
+
+    @abstractmethod
+    def _committed(self, topic: str, group: str) -> dict[int, int]: ...
+
     def _name(self, topic: str) -> str:
         if topic not in TOPICS:
             raise InputError(f"no topic {topic!r}; choose one of {', '.join(TOPICS)}")
@@ -205,3 +220,14 @@ class Bus(Closing):
 
 def missing_topic(name: str) -> TaxostreamError:
     return TaxostreamError(f"{name}: there is no such topic; run `taxostream init` first")
+
+
+def runs(messages: Sequence[M], count: int, size: int) -> Iterator[Sequence[M]]:
+    """Cut into runs of at most `count` messages and `size` bytes of values, or of one message."""
+    start = 0
+    while start < len(messages):
+        run = messages[start : start + count]
+        totals = list(accumulate([len(message.value) for message in run]))
+        run = run[: max(1, bisect_right(totals, size))]
+        yield run
+        start += len(run)
