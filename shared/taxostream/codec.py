@@ -124,7 +124,7 @@ def repaired(payload: bytes) -> bytes:
     # With escaped backslashes hidden as NULs, which JSON forbids, all others start an escape.
     hidden = payload.replace(b"\\\\", b"\0\0")
     mended = _HALF_EMOJI.sub("\ufffd".encode(), hidden, _MOST_HALVES)
-    return mended.replace(b"\0", b"\\")
+    return mended.translate(bytes.maketrans(b"\0", b"\\"))
 
 
 def reason(error: Exception) -> str:

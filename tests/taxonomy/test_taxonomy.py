@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from taxostream import limits
 from taxostream.errors import InputError
+from taxostream.files import read_pages
 from taxostream.taxonomy import Category, LabelError, Taxonomy
 
 CATEGORIES = [
@@ -156,3 +157,14 @@ def test_every_label_resolves_whatever_the_order(labels):
     assert taxonomy == Taxonomy.from_labels(labels[::-1])
     assert all(taxonomy.resolve(label) in taxonomy for label in labels)
     assert all(taxonomy.resolve(taxonomy.path(id)) == id for id in taxonomy.index)
+
+
+def test_a_typo_finds_its_category_among_thousands(data):
+    labels = [page.label for page in read_pages(data / "directory" / "train.jsonl.gz")]
+    taxonomy = Taxonomy.from_labels(labels)
+    found = []
+    for label in labels[::200]:
+        with pytest.raises(LabelError) as caught:
+            taxonomy.resolve([*label[:-1], label[-1][:-1] + "q" + label[-1][-1]])
+        found.append(taxonomy.resolve(label) in caught.value.nearest)
+    assert sum(found) >= 0.95 * len(found)

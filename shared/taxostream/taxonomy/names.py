@@ -135,11 +135,11 @@ class PathFinder:
 
     @cached_property
     def _triples(self) -> dict[str, list[str]]:
-        """The categories that have each triple in their own name or their parent's."""
+        """The categories that have each triple somewhere in their path."""
         postings = defaultdict(list)
         triples_once = cache(_triples)
         for id, names in self._keys.items():
-            for triple in frozenset().union(*map(triples_once, names[-2:])):
+            for triple in frozenset().union(*map(triples_once, names)):
                 postings[triple].append(id)
         return postings
 
