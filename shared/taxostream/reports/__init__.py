@@ -1,0 +1,1 @@
+"""Findings as people read them: in words, in plots and as HTML pages."""
