@@ -20,3 +20,6 @@ LABEL_CHARACTERS: Final = 10_000
 BATCH_PAGES: Final = 2_000
 BATCH_BYTES: Final = 16 * MIB
 """What a service or `classify` holds at once."""
+
+FEATURES: Final = 1_000_000
+"""Words and stems in a model. Past it the rarest are left out."""

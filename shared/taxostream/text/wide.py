@@ -74,6 +74,12 @@ def _operation(write: Callable[..., Any]) -> Any:
     return intrinsic(type_call)
 
 
+def _uncounted(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    fields = context.make_array(kind)(context, builder, array)
+    fields.meminfo, fields.parent = fields.meminfo.type(None), fields.parent.type(None)
+    return fields._getvalue()
+
+
 def _borrow(_context: Any, array: Any) -> Any:
     """View an array, as writable, without a reference count. Its owner must outlive the view.
 
@@ -81,16 +87,29 @@ def _borrow(_context: Any, array: Any) -> Any:
     A view still costs a call, unless it was made in the same kernel: hot kernels borrow again.
     """
     view = array.copy(readonly=False)
+    return view(array), lambda context, builder, _, given: _uncounted(
+        context, builder, view, *given
+    )
 
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        fields = context.make_array(view)(context, builder, arguments[0])
-        fields.meminfo, fields.parent = fields.meminfo.type(None), fields.parent.type(None)
-        return fields._getvalue()
 
-    return view(array), generate
+def _borrow_all(_context: Any, bundle: Any) -> Any:
+    """`borrow` every array in a tuple, at any depth, keeping its type."""
+
+    def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            return _uncounted(context, builder, kind, value)
+        for at, member in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+            stripped = strip(context, builder, member, builder.extract_value(value, at))
+            value = builder.insert_value(value, stripped, at)
+        return value
+
+    return bundle(bundle), lambda context, builder, _, given: strip(
+        context, builder, bundle, *given
+    )
 
 
 borrow: Any = intrinsic(_borrow)
+borrow_all: Any = intrinsic(_borrow_all)
 
 
 @_operation

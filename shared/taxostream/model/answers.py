@@ -1,0 +1,131 @@
+"""From a ranking of leaves to results in the editors' taxonomy."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from taxostream.compiled import inlined, kernel
+from taxostream.events import Alternative, Page, Result
+from taxostream.model.arrays import Doubles, Floats, Ints, Longs
+from taxostream.model.calibration import share_out
+from taxostream.model.manifest import Calibration
+from taxostream.model.scorer import BEAM, Ranking
+from taxostream.taxonomy import Taxonomy
+from taxostream.taxonomy.routing import RoutingTree
+from taxostream.text.wide import borrow_all
+
+NO_KNOWN_WORD = "the page has no word that the model knows"
+
+
+class _Places(NamedTuple):
+    categories: Ints
+    """By node: its position in the taxonomy, or -1."""
+    log_sizes: Floats
+    parents: Ints
+    """By category. A parent's position is before its children's."""
+    calibration: Calibration
+
+
+def leaf_categories(tree: RoutingTree, taxonomy: Taxonomy) -> Ints:
+    """For each node that is a leaf, its position in the taxonomy; -1 for the others."""
+    categories = np.full(len(tree), -1, np.int32)
+    categories[list(tree.leaves.values())] = [taxonomy.index[category] for category in tree.leaves]
+    return categories
+
+
+def log_sizes(categories: Ints, sizes: Longs) -> Floats:
+    return np.asarray(np.log1p(sizes[categories]), np.float32)
+
+
+@inlined
+def _confidence(category: int, leaves: Ints, shares: Doubles, places: _Places) -> float:
+    total = 0.0
+    for place in range(BEAM):
+        found = places.categories[leaves[place]]
+        while found > category:
+            found = places.parents[found]
+        if found == category:
+            total += shares[place]
+    return float(np.rint(total * 1e6) / 1e6)
+
+
+@kernel
+def _answer(
+    ranking: Ranking,
+    places: _Places,
+    least: float,
+    answers: Ints,
+    confidences: Doubles,
+    shares: Doubles,
+) -> int:
+    """Fill column 0 with the answer and the rest with the beam. Count the pages not labelled."""
+    ranking, places, shares = borrow_all((ranking, places, shares))
+    short = 0
+    for page in range(len(answers)):
+        leaves = ranking.leaves[page]
+        best = category = places.categories[leaves[0]]
+        confidence = 0.0
+        if best >= 0:
+            share_out(ranking.costs[page], places.log_sizes[leaves[0]], places.calibration, shares)
+        while category >= 0:
+            confidence = _confidence(category, leaves, shares, places)
+            if confidence >= least:
+                break
+            category, confidence = places.parents[category], 0.0
+        answers[page, 0], confidences[page, 0] = category, confidence
+        short += category < 0 or category != best
+        for column in range(1, answers.shape[1]):
+            other = answers[page, column] = places.categories[leaves[column - 1]]
+            confidences[page, column] = _confidence(other, leaves, shares, places)
+    return short
+
+
+class Answerer:
+    def __init__(
+        self, taxonomy: Taxonomy, tree: RoutingTree, sizes: Longs, calibration: Calibration
+    ) -> None:
+        categories = leaf_categories(tree, taxonomy)
+        parents = np.array(taxonomy.parents, np.int32)
+        self._places = _Places(categories, log_sizes(categories, sizes), parents, calibration)
+        self._ids = [category.id for category in taxonomy.categories]
+        # Position -1 is the answer "unknown", and the parent of the top level.
+        self._entries: list[tuple[str | None, list[str], list[str]]]
+        self._entries = [(None, [], [])] * (len(taxonomy) + 1)
+        for at, category in enumerate(taxonomy.categories):
+            _, path, path_ids = self._entries[taxonomy.parents[at]]
+            self._entries[at] = (category.id, [*path, category.name], [*path_ids, category.id])
+
+    def results(
+        self, pages: Sequence[Page], ranking: Ranking, version: str, least: float, top: int
+    ) -> list[Result]:
+        shape = (len(pages), 1 + min(top, BEAM))
+        answers, confidences = np.empty(shape, np.int32), np.empty(shape)
+        short = _answer(ranking, self._places, least, answers, confidences, np.empty(BEAM))
+        entries = map(self._entries.__getitem__, answers[:, 0].tolist())
+        results = [
+            Result(page.id, "labeled", category, path.copy(), path_ids.copy(), confidence, version)
+            for page, (category, path, path_ids), confidence in zip(
+                pages, entries, confidences[:, 0].tolist(), strict=True
+            )
+        ]
+        if short:
+            best = self._places.categories[ranking.leaves[:, 0]]
+            reason = f"is below the minimum confidence of {least:g}"
+            for at in np.flatnonzero((answers[:, 0] != best) | (best < 0)).tolist():
+                result = results[at]
+                result.status = "partial" if result.path else "unknown"
+                result.reason = (
+                    f'the best category, "{self._ids[best[at]]}", {reason}'
+                    if best[at] >= 0
+                    else NO_KNOWN_WORD
+                )
+        if top:
+            beams = zip(answers[:, 1:].tolist(), confidences[:, 1:].tolist(), strict=True)
+            for result, beam in zip(results, beams, strict=True):
+                result.alternatives = [
+                    Alternative(self._ids[at], self._entries[at][1].copy(), confidence)
+                    for at, confidence in zip(*beam, strict=True)
+                    if at >= 0
+                ]
+        return results

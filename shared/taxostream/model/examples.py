@@ -1,0 +1,110 @@
+"""Labelled pages as a matrix of counts: what learners and searches work on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from taxostream.compiled import kernel
+from taxostream.events import Page
+from taxostream.model.arrays import Floats, Ints, Longs
+from taxostream.model.features import Bag, Weighting, count, new_bag, packed_batches, weigh_rows
+from taxostream.model.vocabulary import Vocabulary, lookup_table
+from taxostream.taxonomy import Taxonomy
+from taxostream.taxonomy.routing import RoutingTree
+from taxostream.text import Packed, Tokens, new_tokens, tokenise
+from taxostream.text.wide import borrow_all
+
+NAME = -1
+"""The fold of a row that is a category's name. It is never held out."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """A row for each page, and for each category's name where the learner uses them."""
+
+    taxonomy: Taxonomy
+    counts: csr_array
+    categories: Ints
+    """Positions in the taxonomy."""
+    importance: Floats
+    folds: Ints
+
+    def select(self, rows: NDArray[Any]) -> "Examples":
+        return replace(
+            self,
+            counts=self.counts[rows],
+            categories=self.categories[rows],
+            importance=self.importance[rows],
+            folds=self.folds[rows],
+        )
+
+    def sizes(self) -> Longs:
+        """The pages of each category."""
+        return np.bincount(self.categories[self.folds != NAME], minlength=len(self.taxonomy))
+
+    def vectors(self, idf: Floats, weighting: Weighting) -> csr_array:
+        """The rows as the scorer would weigh them."""
+        vectors = self.counts.copy()
+        weigh_rows(*parts(vectors), idf, weighting)
+        vectors.eliminate_zeros()
+        return vectors
+
+    def choices(self, tree: RoutingTree) -> Iterator[tuple[int, Ints, Ints]]:
+        """Each node with several children, the rows below it, and the child each belongs to."""
+        by_category = np.argsort(self.categories, kind="stable").astype(np.int32)
+        bounds = np.searchsorted(self.categories[by_category], np.arange(len(self.taxonomy) + 1))
+        below = {}
+        for category, leaf in tree.leaves.items():
+            at = self.taxonomy.index[category]
+            below[leaf] = by_category[bounds[at] : bounds[at + 1]]
+        for node in reversed(range(len(tree))):
+            if groups := [below.pop(child) for child in tree.children(node)]:
+                below[node] = np.concatenate(groups)
+            if len(groups) > 1:
+                children = np.arange(len(groups), dtype=np.int32)
+                yield node, below[node], np.repeat(children, [len(rows) for rows in groups])
+
+
+def parts(matrix: csr_array) -> tuple[Longs, Ints, Floats]:
+    """A matrix as kernels take it. The values are shared with it."""
+    return np.asarray(matrix.indptr, np.int64), np.asarray(matrix.indices, np.int32), matrix.data
+
+
+@kernel
+def _count_pages(
+    packed: Packed,
+    tokens: Tokens,
+    lookup: Longs,
+    title_share: float,
+    bag: Bag,
+    rows: tuple[Ints, Ints, Floats],
+) -> None:
+    packed, tokens, lookup, bag = borrow_all((packed, tokens, lookup, bag))
+    starts, features, values = rows
+    for page in range(len(packed.bounds)):
+        size = count(lookup, tokens, tokenise(packed, page, tokens), title_share, bag)
+        for at in range(size):
+            features[starts[page] + at] = bag.features[at]
+            values[starts[page] + at] = bag.values[at]
+        starts[page + 1] = starts[page] + size
+
+
+def count_pages(pages: Sequence[Page], vocabulary: Vocabulary, weighting: Weighting) -> csr_array:
+    """A row of counts for each page, with its features in the order that the scorer meets them."""
+    width = len(vocabulary.hashes)
+    lookup, bag = lookup_table(vocabulary), new_bag(width)
+    blocks = []
+    for packed in packed_batches(pages):
+        # Memory that no feature reaches is never touched.
+        room = min(8 * len(packed.data), len(packed.bounds) * width)
+        starts = np.zeros(len(packed.bounds) + 1, np.int32)
+        features, values = np.empty(room, np.int32), np.empty(room, np.float32)
+        rows = (starts, features, values)
+        _count_pages(packed, new_tokens(packed), lookup, weighting.title_share, bag, rows)
+        used = (values[: starts[-1]].copy(), features[: starts[-1]].copy(), starts)
+        blocks.append(csr_array(used, shape=(len(packed.bounds), width)))
+    return vstack(blocks, format="csr")

@@ -1,0 +1,60 @@
+"""Everything in a model that is not an array."""
+
+from typing import Annotated, Any, NamedTuple
+
+from msgspec import Meta, Struct
+
+from taxostream.model.features import Weighting
+from taxostream.taxonomy.routing import Move
+
+
+class Scoring(Struct, frozen=True):
+    """How the scorer reads a learner's weights."""
+
+    weighting: Weighting
+    margin: float | None = None
+    """A step costs the square of what its score lacks of this.
+
+    Without one it costs its distance from the best sibling, so the best route is greedy descent.
+    """
+
+
+class Calibration(NamedTuple):
+    """Turns the costs of the leaves in the beam into probabilities; see `calibration.py`."""
+
+    sharpness: float
+    remainder: float
+    remainder_by_cost: float
+    remainder_by_size: float
+
+
+class Scores(Struct, frozen=True):
+    """Measured on training pages, each while it was held out."""
+
+    pages: int
+    accuracy: float
+    macro_recall: float
+    macro_f1: float
+
+
+class Lineage(Struct, frozen=True):
+    parent: str | None = None
+    """The version that this one was made from."""
+    trained_through: int | None = None
+    """The offset of the last feedback event that it learnt from."""
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    created: Annotated[str, Meta(pattern=r"\A[0-9]{8}T[0-9]{6}Z\Z")]
+    learner: str
+    seed: int
+    pages: int
+    tokeniser: int
+    scoring: Scoring
+    calibration: Calibration
+    scores: Scores
+    lineage: Lineage = Lineage()
+    moves: list[Move] = []
+    taxonomy: dict[str, Any]
+    node_parents: list[int]
+    node_categories: list[str | None]

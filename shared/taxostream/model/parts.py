@@ -1,0 +1,113 @@
+"""The parts of a model, and the checks that make them safe for kernels, which check nothing."""
+
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taxostream.errors import InputError, ModelError
+from taxostream.model.file import Arrays, unsound
+from taxostream.model.held_out import NOT_HELD_OUT, HeldOut
+from taxostream.model.manifest import Manifest
+from taxostream.model.vocabulary import Vocabulary
+from taxostream.model.weights import LARGEST_WEIGHT, WEIGHT_BITS, Weights
+from taxostream.taxonomy import Taxonomy
+from taxostream.taxonomy.routing import RoutingTree
+from taxostream.text import TOKENISER_VERSION
+
+_MOST_NODES: Final = 1 << 32 - WEIGHT_BITS
+_HUGE: Final = 1e4
+"""Far above any weight that is learnt, and low enough that no sum can overflow."""
+
+
+class Parts(NamedTuple):
+    manifest: Manifest
+    taxonomy: Taxonomy
+    tree: RoutingTree
+    vocabulary: Vocabulary
+    weights: Weights
+    held_out: HeldOut
+
+    def arrays(self) -> Arrays:
+        groups = {"vocabulary": self.vocabulary, "weights": self.weights, "held_out": self.held_out}
+        return {
+            f"{group}.{name}": array
+            for group, fields in groups.items()
+            for name, array in fields._asdict().items()  # type: ignore[attr-defined]
+        }
+
+
+def checked(manifest: Manifest, arrays: Arrays) -> Parts:
+    """The parts of a stored model, every index within its bounds. Otherwise ModelError."""
+
+    def take(name: str, kind: Any, size: int | None, low: float, high: float) -> NDArray[Any]:
+        array = arrays.get(name)
+        if (
+            array is None
+            or array.dtype != kind
+            or array.ndim != 1
+            or size not in (None, array.size)
+        ):
+            raise unsound(f"its array {name} is missing or has the wrong shape")
+        if array.size and not low <= array.min() <= array.max() <= high:
+            raise unsound(f"its array {name} has a value out of range")
+        return np.require(array, requirements=["ALIGNED", "WRITEABLE"])
+
+    _check_settings(manifest)
+    taxonomy, tree = _trees(manifest)
+    hashes = take("vocabulary.hashes", np.uint64, None, 1, np.inf)
+    nodes = take("weights.nodes", np.int32, None, 1, len(tree) - 1)
+    features, postings, pages = len(hashes), len(nodes), manifest.pages
+    starts = take("weights.starts", np.int64, features + 1, 0, postings)
+    if starts[0] != 0 or starts[-1] != postings or np.any(starts[1:] < starts[:-1]):
+        raise unsound("its array weights.starts is out of order")
+    return Parts(
+        manifest,
+        taxonomy,
+        tree,
+        Vocabulary(hashes, take("vocabulary.stems", np.int32, features, 0, features)),
+        Weights(
+            take("weights.idf", np.float32, features, 0, _HUGE),
+            starts,
+            nodes,
+            take("weights.values", np.int16, postings, -LARGEST_WEIGHT, LARGEST_WEIGHT),
+            take("weights.scale", np.float32, len(tree), 0, _HUGE),
+            take("weights.bias", np.float32, len(tree), -_HUGE, _HUGE),
+            take("weights.toll", np.float32, len(tree), 0, _HUGE),
+        ),
+        HeldOut(
+            take("held_out.keys", np.uint64, pages, 0, np.inf),
+            take("held_out.truth", np.int32, pages, 0, len(taxonomy) - 1),
+            take("held_out.predicted", np.int32, pages, NOT_HELD_OUT, len(taxonomy) - 1),
+        ),
+    )
+
+
+def _check_settings(manifest: Manifest) -> None:
+    if manifest.tokeniser != TOKENISER_VERSION:
+        raise ModelError(
+            f"it needs tokeniser {manifest.tokeniser} and this release has {TOKENISER_VERSION};"
+            " upgrade taxostream"
+        )
+    scoring, calibration = manifest.scoring, manifest.calibration
+    if not (
+        0 <= scoring.weighting.title_share <= 1
+        and all(abs(number) < _HUGE for number in (scoring.margin or 0, *calibration))
+        and calibration.sharpness > 1e-3
+        and manifest.pages > 0
+    ):
+        raise unsound("one of its settings is out of range")
+
+
+def _trees(manifest: Manifest) -> tuple[Taxonomy, RoutingTree]:
+    parents, categories = manifest.node_parents, manifest.node_categories
+    try:
+        taxonomy = Taxonomy.from_json(manifest.taxonomy)
+        if not 1 < len(parents) == len(categories) <= _MOST_NODES or max(parents) >= len(parents):
+            raise InputError("its routing tree has a wrong size")
+        tree = RoutingTree(parents, categories)
+    except InputError as error:
+        raise unsound(str(error)) from None
+    if tree.parents != parents or not all(c is None or c in taxonomy for c in categories):
+        raise unsound("its routing tree does not fit its taxonomy")
+    return taxonomy, tree

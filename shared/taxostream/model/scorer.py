@@ -1,0 +1,241 @@
+"""The one scoring path: from a batch of pages to the cheapest leaves of the routing tree."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taxostream.compiled import inlined, kernel
+from taxostream.model.arrays import Floats, Ints, Longs
+from taxostream.model.features import Bag, Weighting, count, new_bag, weigh
+from taxostream.model.lanes import LANES, above, larger, load, store
+from taxostream.model.manifest import Scoring
+from taxostream.model.weights import WEIGHT_BITS, Weights
+from taxostream.taxonomy.routing import RoutingTree
+from taxostream.text import Packed, Tokens, new_tokens, tokenise
+from taxostream.text.wide import borrow_all, first_bit, get
+
+BEAM: Final = 10
+
+_DENSE_BYTES: Final = 64 << 20
+_DENSE_POSTINGS: Final = 24
+# A route is one int64: the bits of its cost, which order as the cost does, above its last node.
+_NO_ROUTE: Final = 0x7F80_0000 << 32
+_NODE: Final = 0xFFFF_FFFF
+
+
+class Layout(NamedTuple):
+    """The weights arranged for speed. Arrays by node have `LANES` spare cells at the end.
+
+    A widespread feature has weights nearly everywhere, so it gets a dense row, of which a page
+    reads only the siblings on its way. A rare one has a few postings, all added at once.
+    """
+
+    lookup: Longs
+    idf: Floats
+    dense_features: int
+    dense: NDArray[np.int16]
+    """`[feature, node]`"""
+    starts: Longs
+    postings: NDArray[np.uint32]
+    """The node above `WEIGHT_BITS` of signed weight."""
+    first_child: Ints
+    scale: Floats
+    bias: Floats
+    toll: Floats
+    weighting: Weighting
+    greedy: bool
+    margin: float
+
+
+class Room(NamedTuple):
+    """Scratch space for one thread."""
+
+    bag: Bag
+    sums: Floats
+    """By node: first the sum of its postings; once its parent is opened, its score."""
+    frontier: Longs
+    """A binary heap of routes that end at inner nodes."""
+    beam: Longs
+    """The cheapest routes to leaves, in order."""
+    costs: Floats
+    cost_bits: Ints
+    """The same `LANES` cells as `costs`."""
+
+
+class Ranking(NamedTuple):
+    """`[page, place]`, cheapest first. Unused places have leaf 0, the root, and infinite cost."""
+
+    leaves: Ints
+    costs: Floats
+
+
+@inlined
+def _add_postings(layout: Layout, room: Room, size: int) -> int:
+    """Add up the rare features. Move the dense ones to the front of the bag, and count them."""
+    features, values, sums = room.bag.features, room.bag.values, room.sums
+    for node in range(len(sums)):
+        sums[node] = 0
+    dense = 0
+    for at in range(size):
+        feature, value = get(features, at), values[at]
+        features[dense], values[dense] = feature, value
+        dense += feature < layout.dense_features
+        for entry in range(get(layout.starts, feature), get(layout.starts, feature + 1)):
+            posting = get(layout.postings, entry)
+            weight = posting << (64 - WEIGHT_BITS) >> (64 - WEIGHT_BITS)
+            sums[np.uint64(posting >> WEIGHT_BITS)] += np.float32(weight) * value
+    return dense
+
+
+@inlined
+def _score_siblings(layout: Layout, room: Room, dense: int, first: int, end: int) -> None:
+    features, values, width = room.bag.features, room.bag.values, len(layout.first_child) - 1
+    beyond = load(room.sums, end)
+    for block in range(first, end, LANES):
+        sums = load(room.sums, block)
+        for at in range(dense):
+            sums += load(layout.dense, get(features, at) * width + block) * values[at]
+        store(room.sums, block, sums * load(layout.scale, block) + load(layout.bias, block))
+    store(room.sums, end, beyond)
+
+
+@inlined
+def _push(heap: Longs, size: int, route: int) -> None:
+    while size and get(heap, (size - 1) >> 1) > route:
+        heap[size] = get(heap, (size - 1) >> 1)
+        size = (size - 1) >> 1
+    heap[size] = route
+
+
+@inlined
+def _pop(heap: Longs, size: int) -> int:
+    """Take the least of `size + 1` routes."""
+    least, last, at = get(heap, 0), get(heap, size), 0
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
+        child += get(heap, child + 1) < get(heap, child)
+        if last <= get(heap, child):
+            break
+        heap[at], at = get(heap, child), child
+    heap[at] = last
+    return int(least)
+
+
+@inlined
+def _cost(route: int) -> np.float32:
+    return np.int32(route >> 32).view(np.float32)
+
+
+@inlined
+def _walk(layout: Layout, room: Room, dense: int, length: float) -> None:
+    """Fill the beam, best first. No step has a negative cost, so stopping early loses nothing."""
+    first_child, frontier, beam = layout.first_child, room.frontier, room.beam
+    frontier[0], waiting = 0, 1
+    while waiting and frontier[0] < beam[BEAM - 1]:
+        waiting -= 1
+        route = _pop(frontier, waiting)
+        first, end = get(first_child, route & _NODE), get(first_child, (route & _NODE) + 1)
+        bar = -np.inf  # An only child has no score to reach.
+        if end - first > 1:
+            _score_siblings(layout, room, dense, first, end)
+            if layout.greedy:
+                for child in range(first, end):
+                    bar = max(bar, room.sums[child])
+            else:
+                bar = layout.margin
+        for block in range(first, end, LANES):
+            lack = larger(bar - load(room.sums, block), 0)
+            step = lack * (1 / length) if layout.greedy else lack * lack
+            costs = step + load(layout.toll, block) + _cost(route)
+            store(room.costs, 0, costs)
+            hopeful = ~above(costs, _cost(beam[BEAM - 1])) & (1 << min(LANES, end - block)) - 1
+            while hopeful:
+                lane = first_bit(hopeful)
+                hopeful &= hopeful - 1
+                longer = get(room.cost_bits, lane) << 32 | block + lane
+                if get(first_child, block + lane) < get(first_child, block + lane + 1):
+                    _push(frontier, waiting, longer)
+                    waiting += 1
+                else:
+                    for place in range(BEAM):
+                        beam[place], longer = min(beam[place], longer), max(beam[place], longer)
+
+
+@kernel
+def _rank(packed: Packed, tokens: Tokens, layout: Layout, room: Room, ranking: Ranking) -> None:
+    packed, tokens, layout, room = borrow_all((packed, tokens, layout, room))
+    bag, weighting = room.bag, layout.weighting
+    for page in range(len(packed.bounds)):
+        size = count(
+            layout.lookup, tokens, tokenise(packed, page, tokens), weighting.title_share, bag
+        )
+        length = weigh(bag.features, bag.values, 0, size, layout.idf, weighting)
+        for place in range(BEAM):
+            room.beam[place] = _NO_ROUTE
+        if length > 0:
+            _walk(layout, room, _add_postings(layout, room, size), length)
+        for place in range(BEAM):
+            ranking.leaves[page, place] = room.beam[place] & _NODE
+            ranking.costs[page, place] = _cost(room.beam[place])
+
+
+def _lay_out(lookup: Longs, weights: Weights, tree: RoutingTree, scoring: Scoring) -> Layout:
+    lengths = np.diff(weights.starts)
+    worthwhile = int(np.count_nonzero(lengths >= _DENSE_POSTINGS))
+    rows = min(worthwhile, _DENSE_BYTES // (2 * len(tree)))
+    split = weights.starts[rows]
+    dense = np.zeros(rows * len(tree) + LANES, np.int16)
+    cells = np.repeat(np.arange(rows) * len(tree), lengths[:rows]) + weights.nodes[:split]
+    dense[cells] = weights.values[:split]
+    bits = weights.values[split:].astype(np.uint32) & (1 << WEIGHT_BITS) - 1
+    return Layout(
+        lookup,
+        weights.idf,
+        rows,
+        dense,
+        np.maximum(weights.starts - split, 0),
+        weights.nodes[split:].astype(np.uint32) << WEIGHT_BITS | bits,
+        np.array(tree.first_child, np.int32),
+        np.pad(weights.scale, (0, LANES)),
+        np.pad(weights.bias, (0, LANES)),
+        np.pad(weights.toll, (0, LANES)),
+        scoring.weighting,
+        scoring.margin is None,
+        scoring.margin or 0.0,
+    )
+
+
+class Scorer:
+    """Ranks pages for any number of threads. A page's ranking never depends on its batch."""
+
+    def __init__(self, lookup: Longs, weights: Weights, tree: RoutingTree, scoring: Scoring):
+        self.layout = _lay_out(lookup, weights, tree, scoring)
+        self._rooms: list[Room] = []
+
+    def rank(self, packed: Packed) -> Ranking:
+        shape = (len(packed.bounds), BEAM)
+        ranking = Ranking(np.empty(shape, np.int32), np.empty(shape, np.float32))
+        with self.room() as room:
+            _rank(packed, new_tokens(packed), self.layout, room, ranking)
+        return ranking
+
+    @contextmanager
+    def room(self) -> Iterator[Room]:
+        """Borrow scratch space. It is as large as the model, so it outlives the batch."""
+        try:
+            room = self._rooms.pop()
+        except IndexError:
+            nodes, costs = len(self.layout.bias), np.empty(LANES, np.float32)
+            room = Room(
+                new_bag(len(self.layout.idf)),
+                np.empty(nodes, np.float32),
+                np.empty(nodes, np.int64),
+                np.empty(BEAM, np.int64),
+                costs,
+                costs.view(np.int32),
+            )
+        yield room
+        self._rooms.append(room)
