@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-_PRIOR_PAGES = 10
+_PRIOR_PAGES = 30
 """Pairs are ranked as if each category had this many more pages, none of them confused."""
 
 

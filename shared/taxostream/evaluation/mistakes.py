@@ -18,12 +18,13 @@ _PRIOR_PAGES = 5
 
 
 def worst_categories(categories: Sequence[CategoryScore], macro_f1: float) -> list[CategoryScore]:
-    """The lowest F1 first, each drawn to the mean so that one unlucky page does not lead."""
+    """Those under the mean, lowest first. Each is drawn to it, so one unlucky page cannot lead."""
 
     def expected_f1(score: CategoryScore) -> float:
         return (score.f1 * score.pages + macro_f1 * _PRIOR_PAGES) / (score.pages + _PRIOR_PAGES)
 
-    flawed = (score for score in categories if score.f1 < 1 and score.category is not None)
+    known = (score for score in categories if score.category is not None)
+    flawed = (score for score in known if score.f1 <= macro_f1 < 1)
     return sorted(flawed, key=expected_f1)[:_LISTED]
 
 

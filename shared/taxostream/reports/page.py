@@ -24,6 +24,7 @@ def render(template: str, **values: object) -> bytes:
         score=words.score,
         count=words.count,
         path=words.path,
+        beside=words.beside,
         band_name=words.band_name,
         number="{:,}".format,
     )

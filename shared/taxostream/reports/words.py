@@ -21,6 +21,13 @@ def path(names: Sequence[str]) -> str:
     return " > ".join(names)
 
 
+def beside(names: Sequence[str], other: Sequence[str]) -> Sequence[str]:
+    """A path that follows `other`, with "…" for two or more levels that they share."""
+    limit = min(len(names) - 1, len(other))
+    shared = next((at for at in range(limit) if names[at] != other[at]), limit)
+    return ["…", *names[shared:]] if shared > 1 else names
+
+
 def band_name(band: Band) -> str:
     """A band's range of training pages."""
     if band.most is None:
