@@ -1,91 +1,83 @@
 """From the costs of a beam to probabilities, fitted on pages that were held out.
 
-The leaves in the beam share the probability with a remainder, "none of these", in a softmax. A
-leaf's odds fall with its cost, so calibration never reorders them. The remainder's grow with the
-cost of the best leaf, and depend on how many pages that leaf was trained on.
+The best leaf has rivals: the other leaves of the beam, with odds that fall with their cost, and a
+remainder, "none of these". Its confidence is a logistic function of their total, its own cost and
+its number of training pages. The rivals share what is left, so calibration never reorders leaves.
 """
+
+from typing import Final
 
 import numpy as np
 
-from taxostream.compiled import inlined, kernel
-from taxostream.model.arrays import Doubles, Floats, Ints
+from taxostream.compiled import inlined
+from taxostream.model.arrays import Doubles, Floats, Ints, Longs
 from taxostream.model.manifest import Calibration
 from taxostream.model.scorer import BEAM, Ranking
 
-_GUESS = np.array([5.0, -3.0, 1.0, 0.0])
-_TRUST_IN_GUESS = 0.3
-"""Worth a page or two: it keeps a tiny corpus from claiming certainty."""
-_MOST_PAGES = 50_000
+_RIVALS_GUESS: Final = np.array([2.0, -3.0, 1.0])
+_BEST_GUESS: Final = np.array([0.0, -1.0, 0.0, 0.0])
+_TRUST_IN_GUESS: Final = 1.0
+"""Worth a few pages: it keeps a tiny corpus from claiming certainty."""
+_MOST_PAGES: Final = 50_000
+_HOPELESS: Final = 4.0
+"""The best cost counts up to this. Beyond it, held-out pages are too few to extrapolate from."""
 
 
 @inlined
-def _height(cost: np.float32) -> np.float32:
-    return np.float32(np.sqrt(cost + np.float32(0.25)))
-
-
-@inlined
-def share_out(costs: Floats, log_size: float, calibration: Calibration, shares: Doubles) -> None:
+def share_out(costs: Floats, log_size: float, fitted: Calibration, shares: Doubles) -> None:
     """Fill `shares` with the probability of each place in one page's beam."""
-    best = _height(costs[0])
-    total = np.exp(
-        calibration.remainder
-        + calibration.remainder_by_cost * best
-        + calibration.remainder_by_size * log_size
-    )
-    for place in range(BEAM):
-        shares[place] = np.exp(np.float32(calibration.sharpness) * (best - _height(costs[place])))
-        total += shares[place]
-    for place in range(BEAM):
-        shares[place] /= total
-
-
-@kernel
-def _slopes(
-    ranking: Ranking, truth: Ints, log_sizes: Floats, calibration: Calibration
-) -> tuple[float, Doubles, Doubles]:
-    """The loss, its gradient and its Hessian, summed over the pages."""
-    loss, gradient, hessian = 0.0, np.zeros(4), np.zeros((4, 4))
-    shares, mean, signals = np.zeros(BEAM + 1), np.zeros(4), np.zeros((BEAM + 1, 4))
-    for page in range(len(truth)):
-        costs, log_size = ranking.costs[page], log_sizes[ranking.leaves[page, 0]]
-        share_out(costs, log_size, calibration, shares)
-        right, shares[BEAM] = BEAM, 1.0
-        for place in range(BEAM):
-            leaf = ranking.leaves[page, place]
-            signals[place, 0] = _height(costs[0]) - _height(costs[place]) if leaf else 0
-            shares[BEAM] -= shares[place]
-            right = place if leaf == truth[page] else right
-        signals[BEAM, 1], signals[BEAM, 2], signals[BEAM, 3] = 1, _height(costs[0]), log_size
-        loss -= np.log(max(shares[right], 1e-30))
-        for one in range(4):
-            mean[one] = 0
-            for place in range(BEAM + 1):
-                mean[one] += shares[place] * signals[place, one]
-            gradient[one] += mean[one] - signals[right, one]
-            for other in range(one + 1):
-                spread = -mean[one] * mean[other]
-                for place in range(BEAM + 1):
-                    spread += shares[place] * signals[place, one] * signals[place, other]
-                hessian[one, other] += spread
-                hessian[other, one] = hessian[one, other]
-    return loss, gradient, hessian
+    cost = min(costs[0], _HOPELESS)
+    rivals = np.exp(fitted.remainder + fitted.remainder_by_cost * cost)
+    for place in range(1, BEAM):
+        shares[place] = np.exp(np.float32(fitted.sharpness) * (costs[0] - costs[place]))
+        rivals += shares[place]
+    odds = fitted.best + fitted.best_by_rivals * np.log(rivals)
+    odds += fitted.best_by_cost * cost + fitted.best_by_size * log_size
+    best = shares[0] = 1 / (1 + np.exp(-odds))
+    for place in range(1, BEAM):
+        shares[place] = min(best, (1 - best) / rivals * shares[place])
 
 
 def calibrate(ranking: Ranking, truth: Ints, log_sizes: Floats) -> Calibration:
-    """The most likely calibration, by Newton's method. `truth` has each page's right leaf."""
+    """The most likely calibration. `truth` has each page's right leaf."""
     pages = np.flatnonzero(ranking.leaves[:, 0])[:_MOST_PAGES]
-    ranking, truth = Ranking(ranking.leaves[pages], ranking.costs[pages]), truth[pages]
-    best, least, step = _GUESS, np.inf, np.zeros(4)
+    leaves, costs = ranking.leaves[pages], ranking.costs[pages].astype(float)
+    hits = np.column_stack([leaves == truth[pages, None], np.ones(len(pages), bool)])
+    ones, cost = np.ones(len(pages)), np.minimum(costs[:, 0], _HOPELESS)
+
+    signals = np.zeros((len(pages), BEAM + 1, 3))
+    signals[:, :BEAM, 0] = np.where(leaves > 0, costs[:, :1] - costs, -1e6)
+    signals[:, BEAM, 1:] = np.column_stack([ones, cost])
+    by_rivals = _most_likely(signals, hits.argmax(axis=1), _RIVALS_GUESS)
+    by_rivals[0] = max(by_rivals[0], 0.01)
+    rivals = np.log(np.exp(signals[:, 1:] @ by_rivals).sum(axis=1))
+
+    signals = np.zeros((len(pages), 2, 4))
+    signals[:, 1] = np.column_stack([ones, rivals, cost, log_sizes[leaves[:, 0]]])
+    by_best = _most_likely(signals, hits[:, 0].astype(np.int64), _BEST_GUESS)
+    return Calibration(*np.append(by_rivals, by_best).clip(-99, 99).round(4).tolist())
+
+
+def _most_likely(signals: Doubles, chosen: Longs, guess: Doubles) -> Doubles:
+    """Weights for `signals[page, option]` under which a softmax picks `chosen`; Newton's method."""
+    right, flat = signals[np.arange(len(signals)), chosen], signals.reshape(-1, len(guess))
+    best, least, step = guess.copy(), np.inf, np.zeros(len(guess))
     for _ in range(60):
         trial = best + step
-        loss, gradient, hessian = _slopes(ranking, truth, log_sizes, Calibration(*trial))
-        loss += _TRUST_IN_GUESS / 2 * np.sum((trial - _GUESS) ** 2)
-        if loss < least and trial[0] > 0.01:
-            best, least = trial, loss
-            pull = _TRUST_IN_GUESS * (trial - _GUESS)
-            step = -np.linalg.solve(hessian + _TRUST_IN_GUESS * np.eye(4), gradient + pull)
+        merits = (flat @ trial).reshape(signals.shape[:2])
+        highest = merits.max(axis=1, keepdims=True)
+        odds = np.exp(merits - highest)
+        totals = odds.sum(axis=1, keepdims=True)
+        loss = np.sum(highest + np.log(totals)) - np.sum(right @ trial)
+        loss += _TRUST_IN_GUESS / 2 * np.sum((trial - guess) ** 2)
+        if loss < least:
+            best, least, shares = trial, loss, odds / totals
+            means = np.einsum("po,pos->ps", shares, signals)
+            slope = (means - right).sum(axis=0) + _TRUST_IN_GUESS * (trial - guess)
+            curvature = (flat * shares.reshape(-1, 1)).T @ flat - means.T @ means
+            step = -np.linalg.solve(curvature + _TRUST_IN_GUESS * np.eye(len(guess)), slope)
         else:
             step /= 2
         if np.abs(step).max() < 1e-3:
             break
-    return Calibration(*best.round(4).tolist())
+    return best

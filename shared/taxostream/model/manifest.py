@@ -25,7 +25,10 @@ class Calibration(NamedTuple):
     sharpness: float
     remainder: float
     remainder_by_cost: float
-    remainder_by_size: float
+    best: float
+    best_by_rivals: float
+    best_by_cost: float
+    best_by_size: float
 
 
 class Scores(Struct, frozen=True):

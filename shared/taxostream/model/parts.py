@@ -92,7 +92,7 @@ def _check_settings(manifest: Manifest) -> None:
     scoring, calibration = manifest.scoring, manifest.calibration
     if not (
         0 <= scoring.weighting.title_share <= 1
-        and all(abs(number) < _HUGE for number in (scoring.margin or 0, *calibration))
+        and all(abs(number) < 100 for number in (scoring.margin or 0, *calibration))
         and calibration.sharpness > 1e-3
         and manifest.pages > 0
     ):

@@ -184,7 +184,7 @@ def _rank(packed: Packed, tokens: Tokens, layout: Layout, room: Room, ranking: R
 
 def _lay_out(lookup: Longs, weights: Weights, tree: RoutingTree, scoring: Scoring) -> Layout:
     lengths = np.diff(weights.starts)
-    worthwhile = int(np.count_nonzero(lengths >= _DENSE_POSTINGS))
+    worthwhile = int(np.count_nonzero(lengths >= min(_DENSE_POSTINGS, len(tree) // 8)))
     rows = min(worthwhile, _DENSE_BYTES // (2 * len(tree)))
     split = weights.starts[rows]
     dense = np.zeros(rows * len(tree) + LANES, np.int16)

@@ -1,6 +1,6 @@
 """The routing tree: the hierarchy that a model classifies through, whatever editors see."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -125,21 +125,29 @@ class RoutingTree:
         return nodes[::-1]
 
     def name(self, node: int, taxonomy: Taxonomy) -> str:
-        """What to call a node: its category's path or, for a group, its first members."""
-        if node == 0:
-            return ROOT_NAME
-        category = self.categories[node]
-        if category is not None:
-            return " > ".join(taxonomy.path(category))
-        members = list(self.children(node))
-        for member in members:
-            if self.categories[member] is None:
-                members += self.children(member)
-        names = [taxonomy.path(c)[-1] for m in members if (c := self.categories[m]) is not None]
-        return "(" + " + ".join(names if len(names) <= 3 else [*names[:3], "…"]) + ")"
+        return node_name(node, self.categories, self.children, taxonomy)
 
 
 ROOT_NAME = "(root)"
+
+
+def node_name(
+    node: int,
+    categories: Sequence[str | None],
+    children: Callable[[int], Iterable[int]],
+    taxonomy: Taxonomy,
+) -> str:
+    """What to call a node: its category's path or, for a group, its first members."""
+    if node == 0:
+        return ROOT_NAME
+    if (category := categories[node]) is not None:
+        return " > ".join(taxonomy.path(category))
+    members = list(children(node))
+    for member in members:
+        if categories[member] is None:
+            members += children(member)
+    names = [taxonomy.path(c)[-1] for m in members if (c := categories[m]) is not None]
+    return "(" + " + ".join(names if len(names) <= 3 else [*names[:3], "…"]) + ")"
 
 
 def _answers(taxonomy: Taxonomy, labelled: Collection[str]) -> list[str]:
