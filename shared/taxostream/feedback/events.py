@@ -1,9 +1,10 @@
 """The events of the `feedback`, `review` and `drift` topics. `codec.encode` writes them all.
 
 Labels, retractions and taxonomies share `feedback`, so that they have one order. A label carries
-no tag, since outside producers write it; the other two name themselves in the field `taxostream`.
+no tag, since outside producers write it; the others name themselves in the field `taxostream`.
 """
 
+from datetime import UTC, datetime
 from typing import Any, Final, Literal
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from msgspec import Struct
 from taxostream import codec
 from taxostream.errors import InputError
 from taxostream.events import Page, Result
+from taxostream.files.pages import has_content
 
 Kind = Literal["audit", "correction", "seed"]
 Signal = Literal["recall", "ambiguity"]
@@ -34,7 +36,10 @@ class Feedback(Page, omit_defaults=True):
 
 
 class Retraction(Struct, tag_field=_TAG, tag="retraction", omit_defaults=True):
-    """Withdraws the earlier labels that fit every field given. The label before each returns."""
+    """Withdraws earlier labels that fit every field given: with `id` the latest, otherwise all.
+
+    The label before each returns.
+    """
 
     id: str | int | None = None
     source: str | None = None
@@ -50,7 +55,16 @@ class TaxonomyChange(Struct, tag_field=_TAG, tag="taxonomy"):
     taxonomy: dict[str, Any]
 
 
-FeedbackEvent = Feedback | Retraction | TaxonomyChange
+class Rollback(Struct, tag_field=_TAG, tag="rollback"):
+    """Kept here as well as in the registry, so that restoring an emptied one cannot undo it."""
+
+    version: str
+    to: str
+    since: float
+    """When `version` began to serve, which orders this among the registry's states."""
+
+
+FeedbackEvent = Feedback | Retraction | TaxonomyChange | Rollback
 
 
 class Review(Page, omit_defaults=True, kw_only=True):
@@ -74,6 +88,10 @@ class Incident(Struct, omit_defaults=True):
     ts: str
     since: int = 0
     """The feedback offset at which the change most likely began."""
+    offset: int = 0
+    """The feedback offset at which it opened, or closed."""
+    pool: str | None = None
+    """For rare categories tested together, the ancestor that they share; "" is the whole tree."""
     examples: list[str] = []
     """Ids of pages that the model got wrong."""
     reason: str | None = None
@@ -90,6 +108,8 @@ def decode_feedback(payload: bytes | None) -> FeedbackEvent:
         tag = codec.decode(payload, _Tagged).taxostream
         if tag == "taxonomy":
             return codec.decode(payload, TaxonomyChange)
+        if tag == "rollback":
+            return codec.decode(payload, Rollback)
         if tag == "retraction":
             retraction = codec.decode(payload, Retraction)
             if retraction.id is None and retraction.source is None:
@@ -111,5 +131,6 @@ def checked(feedback: Feedback) -> Feedback:
     return feedback
 
 
-def has_content(page: Page) -> bool:
-    return bool(page.title or page.text or page.html or page.url)
+def timestamp(seconds: float) -> str:
+    """A time as events write it."""
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

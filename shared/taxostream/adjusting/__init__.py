@@ -1,0 +1,1 @@
+"""Making a better model from feedback, and deciding whether it may serve."""

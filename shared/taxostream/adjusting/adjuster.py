@@ -1,0 +1,169 @@
+"""One run of the adjuster: a candidate from the corpus, the gate's decision, and the refit."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Final, Literal
+
+import numpy as np
+from msgspec import Struct
+
+from taxostream.adjusting import gate
+from taxostream.adjusting.decision import Decision, Trigger
+from taxostream.adjusting.weights import recency_weights
+from taxostream.drift.incidents import drifted
+from taxostream.events import Page
+from taxostream.feedback.corpus import Corpus, Labelled
+from taxostream.feedback.events import Incident
+from taxostream.feedback.selection import within_budget
+from taxostream.limits import MIB
+from taxostream.model.manifest import Lineage
+from taxostream.model.model import Model
+from taxostream.model.training import train
+from taxostream.taxonomy import Taxonomy
+from taxostream.taxonomy.routing import RoutingTree
+
+_MOST_NAMED: Final = 10
+
+
+class Options(Struct, frozen=True):
+    publish: Literal["auto", "manual"] = "auto"
+    search_seconds: float = 60.0
+    """The most that the search for a better routing tree may take; 0 keeps the tree."""
+    most_pages: int = 200_000
+    most_bytes: int = 1024 * MIB
+    """What a run holds of the corpus. Only the largest categories lose pages, their oldest."""
+    threads: int | None = None
+
+
+def trained_through(model: Model) -> int:
+    """The last offset of `feedback` that a model learnt from: -1 for one trained elsewhere."""
+    offset = model.manifest.lineage.trained_through
+    return -1 if offset is None else offset
+
+
+class Run:
+    """Reads what it needs from the corpus at once; the work that follows needs no tables.
+
+    If the taxonomy has changed, the run only makes the serving version follow it. It then takes
+    no label that has not passed the gate, except those of categories that the version lacks.
+    """
+
+    def __init__(
+        self, corpus: Corpus, serving: Model, incidents: Sequence[Incident], options: Options
+    ) -> None:
+        self._serving, self._incidents, self._options = serving, incidents, options
+        known = trained_through(serving)
+        with corpus.tables.reading():
+            self._taxonomy: Taxonomy = corpus.taxonomy
+            self.through = corpus.position - 1
+            self._follows = self._taxonomy != serving.taxonomy
+
+            def labels() -> list[Labelled]:
+                passed = {label.page: label for label in corpus.labels(through=known)}
+                new = (x for x in corpus.labels() if x.category not in serving.taxonomy)
+                return list((passed | {label.page: label for label in new}).values())
+
+            source = labels if self._follows and known >= 0 else corpus.labels
+            self._labels = within_budget(source, options.most_pages, options.most_bytes)
+            self._pages = [corpus.page(label) for label in self._labels]
+            self._retracted = corpus.retracted_since(known)
+        self._new = [at for at, label in enumerate(self._labels) if label.offset > known]
+        self._tree: RoutingTree = serving.tree
+        self._whole: Model | None = None
+
+    def decide(self, trigger: Trigger, clock: Callable[[], float], paused: bool) -> Decision:
+        """Search, train and judge. With nothing new, the outcome is `dropped` at no cost."""
+        decision = Decision(
+            at=clock(),
+            trigger="taxonomy" if self._follows else trigger,
+            outcome="published",
+            reason="it follows the edited taxonomy",
+            parent=self._serving.version,
+            through=self.through,
+            new_labels=len(self._new),
+        )
+        if not self._labels or not (self._follows or self._new or self._retracted):
+            decision.outcome, decision.reason = "dropped", "there is nothing new to learn from"
+            return decision
+        if not self._follows:
+            self._judge(decision)
+        if self._options.publish == "manual" or (paused and decision.outcome == "published"):
+            why = 'publish is "manual"' if not paused else "publishing is paused"
+            decision.outcome, decision.reason = "held", f"{why}; {decision.reason}"
+        decision.at = clock()
+        return decision
+
+    def refit(self, now: float) -> Model:
+        """The candidate, trained on the gate pages too, as a version."""
+        model = self._whole or self._train(range(len(self._pages)), search=False)
+        known = trained_through(self._serving)
+        lineage = Lineage(
+            self._serving.version, known if self._follows and known >= 0 else self.through
+        )
+        return model.with_lineage(lineage, datetime.fromtimestamp(now, UTC))
+
+    def _judge(self, decision: Decision) -> None:
+        serving, labels = self._serving, self._labels
+        seen = serving.saw(self._pages[at] for at in self._new)
+        fresh = [at for at, saw in zip(self._new, seen, strict=True) if not saw]
+        in_gate = [
+            labels[at].kind == "audit" and gate.is_gate_page(labels[at].page) for at in fresh
+        ]
+        withheld = {at for at, inside in zip(fresh, in_gate, strict=True) if inside}
+        if len(withheld) == len(labels):
+            withheld, in_gate = set(), [False] * len(fresh)
+        candidate = self._train(
+            [at for at in range(len(labels)) if at not in withheld], search=True
+        )
+        self._tree, self._whole = candidate.tree, None if withheld else candidate
+
+        opened = [incident for incident in self._incidents if incident.state == "opened"]
+        index = self._taxonomy.index
+        new = {labels[at].category for at in withheld}
+        groups = {tuple(drifted(incident)) for incident in opened}
+        groups.add(tuple(sorted(c for c in new if serving.sizes[index[c]] < gate.FEW_PAGES)))
+        answers = gate.fresh_answers([self._pages[at] for at in fresh], serving, candidate)
+        verdict = gate.judge(
+            self._taxonomy,
+            answers.where(np.array(in_gate, bool)),
+            gate.older_answers(serving, candidate),
+            answers,
+            [list(group) for group in sorted(groups) if group],
+        )
+        decision.outcome, decision.reason = verdict.outcome, verdict.reason
+        decision.gate = sorted(verdict.gate, key=lambda c: (bool(c.categories), c.p))[:_MOST_NAMED]
+        decision.older, decision.regressions = verdict.older, verdict.regressions[:_MOST_NAMED]
+        decision.incidents = [incident.id for incident in opened]
+        if verdict.outcome == "held":
+            self._blame(decision)
+
+    def _blame(self, decision: Decision) -> None:
+        """Name the categories and sources of the new labels that dispute the serving version."""
+        harmed = list(dict.fromkeys(c for found in decision.regressions for c in found.categories))
+        results = self._serving.classify([self._pages[at] for at in self._new])
+        disputes = [
+            label
+            for at, result in zip(self._new, results, strict=True)
+            if (label := self._labels[at]).category != result.category
+            and (not harmed or result.category in harmed)
+        ]
+        claimed = Counter(label.category for label in disputes).most_common(3)
+        takers = [category for category, count in claimed if 2 * count >= claimed[0][1]]
+        decision.categories = list(dict.fromkeys([*takers, *harmed]))[:_MOST_NAMED]
+        sources = Counter((x.source or "")[:200] for x in disputes if x.category in takers)
+        decision.sources = dict(sources.most_common(_MOST_NAMED))
+
+    def _train(self, chosen: Sequence[int], *, search: bool) -> Model:
+        pages: list[Page] = [self._pages[at] for at in chosen]
+        weights = recency_weights([self._labels[at] for at in chosen], self._incidents)
+        manifest = self._serving.manifest
+        return train(
+            pages,
+            self._taxonomy,
+            learner=manifest.learner,
+            seed=manifest.seed,
+            tree=self._tree,
+            weights=weights,
+            threads=self._options.threads,
+        )

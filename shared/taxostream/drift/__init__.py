@@ -1,0 +1,1 @@
+"""Noticing from audits that a category is no longer recognised as well as it was."""
