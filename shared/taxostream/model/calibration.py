@@ -39,7 +39,7 @@ def share_out(costs: Floats, log_size: float, fitted: Calibration, shares: Doubl
 
 
 def calibrate(ranking: Ranking, truth: Ints, log_sizes: Floats) -> Calibration:
-    """The most likely calibration. `truth` has each page's right leaf."""
+    """The most likely calibration. For each page: its right leaf, and the size of its best one."""
     pages = np.flatnonzero(ranking.leaves[:, 0])[:_MOST_PAGES]
     leaves, costs = ranking.leaves[pages], ranking.costs[pages].astype(float)
     hits = np.column_stack([leaves == truth[pages, None], np.ones(len(pages), bool)])
@@ -53,7 +53,7 @@ def calibrate(ranking: Ranking, truth: Ints, log_sizes: Floats) -> Calibration:
     rivals = np.log(np.exp(signals[:, 1:] @ by_rivals).sum(axis=1))
 
     signals = np.zeros((len(pages), 2, 4))
-    signals[:, 1] = np.column_stack([ones, rivals, cost, log_sizes[leaves[:, 0]]])
+    signals[:, 1] = np.column_stack([ones, rivals, cost, log_sizes[pages]])
     by_best = _most_likely(signals, hits[:, 0].astype(np.int64), _BEST_GUESS)
     return Calibration(*np.append(by_rivals, by_best).clip(-99, 99).round(4).tolist())
 

@@ -8,7 +8,7 @@ import numpy as np
 from taxostream.errors import InputError
 from taxostream.events import Label, Page
 from taxostream.model.arrays import Floats, Hashes
-from taxostream.model.examples import NAME, Examples, count_pages
+from taxostream.model.examples import Examples, count_pages
 from taxostream.model.features import packed_batches
 from taxostream.model.held_out import page_keys
 from taxostream.model.learners import learner_named
@@ -27,7 +27,6 @@ class Corpus:
     keys: Hashes
     vocabulary: Vocabulary
     examples: Examples
-    """A row for each page, then the names."""
     tree: RoutingTree
     """The tree to start from."""
 
@@ -56,19 +55,18 @@ def prepare(
     keys = page_keys(given)
     order = np.lexsort((categories, keys))
     ordered = [given[at] for at in order.tolist()]
-    named = sorted(taxonomy.index[id] for id in tree.leaves) if learner.names else []
-    rows = ordered + [Page(text="\n".join(taxonomy.path(taxonomy.categories[c].id))) for c in named]
-    vocabulary = collect(packed_batches(rows), learner.stems)
-    counts = count_pages(rows, vocabulary, learner.scoring.weighting)
-    if not counts.indptr[len(ordered)]:
-        raise InputError("no page has a word to learn from; give each a title, text, html or url")
+    names = [Page(text=category.name if learner.names else None) for category in taxonomy]
+    vocabulary = collect(packed_batches(ordered + names), learner.stems)
     examples = Examples(
         taxonomy,
-        counts,
-        np.array([*categories[order].tolist(), *named], np.int32),
-        np.append(_importance(weights, len(given))[order], np.ones(len(named), np.float32)),
-        np.append((keys[order] % FOLDS).astype(np.int32), np.full(len(named), NAME, np.int32)),
+        count_pages(names, vocabulary, learner.scoring.weighting),
+        count_pages(ordered, vocabulary, learner.scoring.weighting),
+        categories[order],
+        _importance(weights, len(given))[order],
+        (keys[order] % FOLDS).astype(np.int32),
     )
+    if not examples.counts.nnz:
+        raise InputError("no page has a word to learn from; give each a title, text, html or url")
     return Corpus(learner_name, learner, ordered, keys[order], vocabulary, examples, tree)
 
 

@@ -19,14 +19,16 @@ from taxostream.text import Packed, Tokens, new_tokens, tokenise
 from taxostream.text.wide import borrow_all
 
 NAME = -1
-"""The fold of a row that is a category's name. It is never held out."""
+"""The fold of a row that is a leaf's name, not a page."""
 
 
 @dataclass(frozen=True)
 class Examples:
-    """A row for each page, and for each category's name where the learner uses them."""
+    """A row for each page."""
 
     taxonomy: Taxonomy
+    names: csr_array
+    """The counts of each category's own name. Empty for a learner that does not use them."""
     counts: csr_array
     categories: Ints
     """Positions in the taxonomy."""
@@ -40,6 +42,22 @@ class Examples:
             categories=self.categories[rows],
             importance=self.importance[rows],
             folds=self.folds[rows],
+        )
+
+    def with_names(self, tree: RoutingTree) -> "Examples":
+        """These rows and one for each leaf, which holds the names on the way to it."""
+        paths = _named_paths(tree, self.taxonomy)
+        chosen = [paths[leaf] for leaf in tree.leaves.values()]
+        members = np.array([at for path in chosen for at in path], np.int32)
+        starts = np.cumsum([0, *map(len, chosen)], dtype=np.int32)
+        shape = (len(chosen), len(self.taxonomy))
+        rows = csr_array((np.ones(len(members), np.float32), members, starts), shape) @ self.names
+        return replace(
+            self,
+            counts=vstack([self.counts, rows], format="csr"),
+            categories=np.append(self.categories, members[starts[1:] - 1]),
+            importance=np.append(self.importance, np.ones(len(chosen), np.float32)),
+            folds=np.append(self.folds, np.full(len(chosen), NAME, np.int32)),
         )
 
     def sizes(self) -> Longs:
@@ -67,6 +85,24 @@ class Examples:
             if len(groups) > 1:
                 children = np.arange(len(groups), dtype=np.int32)
                 yield node, below[node], np.repeat(children, [len(rows) for rows in groups])
+
+
+def _named_paths(tree: RoutingTree, taxonomy: Taxonomy) -> list[list[int]]:
+    """For each node, the categories whose names describe it, its own last.
+
+    They are its taxonomy ancestors, except that a node moved to another branch takes that
+    branch's: the names of the place where it did not belong would only draw the wrong pages.
+    """
+    paths: list[list[int]] = [[]]
+    for parent, category in zip(tree.parents[1:], tree.categories[1:], strict=True):
+        above, between = paths[parent], []
+        at = -1 if category is None else taxonomy.index[category]
+        anchor = above[-1] if above else -1
+        while at not in (anchor, -1):
+            between.append(at)
+            at = taxonomy.parents[at]
+        paths.append(above + (between[::-1] if at == anchor else between[:1]))
+    return paths
 
 
 def parts(matrix: csr_array) -> tuple[Longs, Ints, Floats]:

@@ -64,19 +64,21 @@ def fit_model(
     if not 0 <= seed < 2**63:
         raise InputError(f"the seed is {seed}; give a whole number from 0 to 2^63 - 1")
     learner, examples, size = corpus.learner, corpus.examples, len(corpus.pages)
-    truth, folds = examples.categories[:size], examples.folds[:size]
+    truth, folds = examples.categories, examples.folds
     lookup = lookup_table(corpus.vocabulary)
     ranking = Ranking(np.zeros((size, BEAM), np.int32), np.zeros((size, BEAM), np.float32))
-    learnable = np.zeros(size, bool)
+    categories = leaf_categories(tree, examples.taxonomy)
+    learnable, best_sizes = np.zeros(size, bool), np.zeros(size, np.float32)
 
     def hold_out(fold: int) -> None:
         rest, held = examples.select(examples.folds != fold), np.flatnonzero(folds == fold)
-        if len(held) and rest.counts.nnz:
+        if len(held) and rest.counts.nnz + rest.names.nnz:
             scorer = Scorer(lookup, learner.fit(rest, tree, seed), tree, learner.scoring)
             found = map(scorer.rank, packed_batches([corpus.pages[at] for at in held]))
             ranking.leaves[held], ranking.costs[held] = map(
                 np.concatenate, zip(*found, strict=True)
             )
+            best_sizes[held] = log_sizes(categories, rest.sizes())[ranking.leaves[held, 0]]
             learnable[held] = rest.sizes()[truth[held]] > 0
 
     pool = thread_pool(threads)
@@ -90,7 +92,6 @@ def fit_model(
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
-    categories = leaf_categories(tree, examples.taxonomy)
     predicted = np.where(
         folds < learner.held_out_folds, categories[ranking.leaves[:, 0]], NOT_HELD_OUT
     )
@@ -100,7 +101,7 @@ def fit_model(
     calibration = calibrate(
         Ranking(ranking.leaves[learnable], ranking.costs[learnable]),
         leaves[truth[learnable]],
-        log_sizes(categories, examples.sizes()),
+        best_sizes[learnable],
     )
     manifest = Manifest(
         created=time_stamp(),

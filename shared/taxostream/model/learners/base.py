@@ -18,6 +18,6 @@ class Learner:
     scoring: Scoring
     stems: bool = False
     names: bool = False
-    """Whether each category's path of names is one more of its pages."""
+    """Whether the categories' names are counted too."""
     held_out_folds: int = FOLDS
     """How many of the folds to hold out in turn, for the score and the calibration."""

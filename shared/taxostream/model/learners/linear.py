@@ -46,6 +46,7 @@ def tolls(examples: Examples) -> Floats:
 
 
 def _fit(examples: Examples, tree: RoutingTree, seed: int) -> Weights:
+    examples = examples.with_names(tree)
     idf = inverse_frequencies(examples)
     svm = solver(examples, idf, seed)
     fits = {
