@@ -1,0 +1,81 @@
+"""The `taxostream` command.
+
+Each module holds one command or group and imports what is heavy inside its functions, so that
+`--help` is quick. To add one, give it a line in `_app`.
+"""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from taxostream.errors import InputError, TaxostreamError
+from taxostream_services.cli import (
+    check,
+    classify,
+    demo,
+    evaluate,
+    init,
+    models,
+    run,
+    send,
+    tail,
+    taxonomy,
+    train,
+)
+from taxostream_services.cli.terminal import note
+
+
+def main() -> None:
+    """Exit with 0 for success, 2 for bad input or usage, 130 on Ctrl-C and 1 for the rest."""
+    try:
+        _app()(prog_name="taxostream")
+    except TaxostreamError as error:
+        note(f"error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        note(f"error: {error.filename or 'input or output'}: {error.strerror or error}")
+        # Python would fail once more on flushing what a full disk refused.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        sys.exit(1)
+
+
+def _app() -> typer.Typer:
+    app = typer.Typer(
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_taxostream)
+    app.command()(demo.demo)
+    app.command()(check.check)
+    app.command()(train.train)
+    app.command()(classify.classify)
+    app.command()(evaluate.evaluate)
+    app.command()(init.init)
+    app.command()(tail.tail)
+    app.add_typer(run.app, name="run")
+    app.add_typer(send.app, name="send")
+    app.add_typer(models.app, name="models")
+    app.add_typer(taxonomy.app, name="taxonomy")
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("taxostream", version("taxostream"))
+        raise typer.Exit
+
+
+def _taxostream(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Label web pages with categories from a topic taxonomy. Start with `taxostream demo`."""

@@ -1,0 +1,128 @@
+"""`taxostream classify`."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+
+import typer
+
+from taxostream.errors import InputError
+from taxostream.progress import silent
+from taxostream_services.cli.options import (
+    EXPLAIN,
+    MIN_CONFIDENCE,
+    TOP,
+    ColumnFlags,
+    ModelFile,
+    PagesFile,
+    columns_of,
+    origin_of,
+)
+from taxostream_services.cli.progress import showing_progress
+from taxostream_services.cli.terminal import counted, note, write
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+T = TypeVar("T")
+
+_MOST_THREADS = 4
+"""Reading and writing hold the GIL, so more threads would only hold more batches."""
+
+
+def classify(
+    model_file: ModelFile,
+    file: PagesFile = Path("-"),
+    min_confidence: Annotated[float, MIN_CONFIDENCE] = 0.0,
+    top: Annotated[int, TOP] = 0,
+    explain: Annotated[bool, EXPLAIN] = False,
+    format: Annotated[Literal["jsonl", "csv"], typer.Option(help="Of the results.")] = "jsonl",
+    column: ColumnFlags = None,
+) -> None:
+    """Write one result a page, in input order.
+
+    A record that cannot be read gets a result with the status `error`, and the exit code is 2.
+    """
+    import gc
+
+    import msgspec
+
+    import taxostream
+    from taxostream import files
+    from taxostream.events import Page, Result
+    from taxostream_services.cli.reading import Notices
+    from taxostream_services.runtime.compiling import announce_compiling
+
+    announce_compiling(note)
+    model = taxostream.load(model_file)
+    gc.freeze()  # or every few batches the collector walks all of Numba
+    encode = files.format_csv if format == "csv" else msgspec.json.Encoder().encode_lines
+    header = files.CSV_HEADER if format == "csv" else b""
+    done, unread, first = 0, 0, None
+
+    def failed(problem: files.Problem) -> Result:
+        id = str(problem.line) if problem.id in (None, "") else problem.id
+        reason = f"line {problem.line}: {problem.reason}"
+        return Result(id, "error", None, [], [], 0.0, model.version, reason)
+
+    def answer(batch: files.Batch[Page]) -> tuple[files.Batch[Page], bytes]:
+        results = model.classify(
+            batch.pages, min_confidence=min_confidence, top=top, explain=explain
+        )
+        return batch, encode(batch.merge(results, failed))
+
+    def deliver(answered: tuple[files.Batch[Page], bytes]) -> None:
+        nonlocal header, done, unread, first
+        batch, lines = answered
+        write(header + lines)
+        header = b""
+        done += len(batch.records)
+        unread += len(batch.problems)
+        first = first or next(iter(batch.problems), None)
+        progress("Classifying", done, None)
+
+    origin = origin_of(file)
+    is_typed = origin is sys.stdin.buffer and sys.stdin.isatty()
+    if is_typed:
+        note('Type one page a line, such as {"text": "Third round scores"}. Ctrl-D ends.')
+    batches = files.read_batches(
+        origin, columns=columns_of(column), to_classify=True, notify=Notices()
+    )
+    # A bar would draw over results, or over a pager that shows them.
+    is_quiet = (
+        is_typed or (sys.stderr.isatty() and not sys.stdout.seekable()) or sys.stdout.isatty()
+    )
+    with nullcontext(silent) if is_quiet else showing_progress() as progress:
+        _overlap(batches, answer, deliver)
+    write(header)
+    if unread:
+        raise InputError(f"{first} ({counted(unread, 'record')} of {done:,} could not be read)")
+
+
+def _overlap(
+    items: Iterable[T],
+    work: Callable[[T], tuple[T, bytes]],
+    deliver: Callable[[tuple[T, bytes]], None],
+) -> None:
+    """Work on several items at once, and deliver each in order without waiting for the next."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def step(item: T, before: "Future[None] | None") -> None:
+        outcome = work(item)
+        if before:
+            before.result()
+        deliver(outcome)
+
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    pending: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            pending.append(pool.submit(step, item, pending[-1] if pending else None))
+            while pending and (len(pending) > threads or pending[0].done()):
+                pending.popleft().result()
+        if pending:
+            pending[-1].result()

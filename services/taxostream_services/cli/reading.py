@@ -1,0 +1,53 @@
+"""Reading labelled pages and their taxonomy, for the commands that learn from them."""
+
+from pathlib import Path
+
+from taxostream.events import Page
+from taxostream.files import Problem, read_pages, read_taxonomy_file
+from taxostream.progress import Progress
+from taxostream.taxonomy import Taxonomy
+from taxostream_services.cli.options import columns_of, origin_of
+from taxostream_services.cli.terminal import note
+
+_MOST_NOTICES = 10
+
+
+class Notices:
+    """Shows the first few notices about a file."""
+
+    def __init__(self) -> None:
+        self._count = 0
+
+    def __call__(self, notice: Problem) -> None:
+        self._count += 1
+        if self._count <= _MOST_NOTICES:
+            note(f"notice: {notice}")
+        elif self._count == _MOST_NOTICES + 1:
+            note("notice: there are more, which `taxostream check` lists")
+
+
+def read_given_taxonomy(path: Path) -> Taxonomy:
+    """The taxonomy in a file, with its notices shown."""
+    given, notify = read_taxonomy_file(origin_of(path)), Notices()
+    for notice in given.notices:
+        notify(notice)
+    return given.taxonomy
+
+
+def read_labelled(
+    data: list[Path], taxonomy_file: Path | None, column: list[str] | None, progress: Progress
+) -> tuple[list[Page], Taxonomy]:
+    """The pages of all files, and the given taxonomy or else the one that their labels imply."""
+    notify = Notices()
+    taxonomy = read_given_taxonomy(taxonomy_file) if taxonomy_file else None
+    pages: list[Page] = []
+    for path in data:
+        progress(f"Reading {path.name}", len(pages), None)
+        pages += read_pages(
+            origin_of(path),
+            taxonomy=taxonomy,
+            labelled=True,
+            columns=columns_of(column),
+            notify=notify,
+        )
+    return pages, taxonomy or Taxonomy.from_labels(page.label for page in pages if page.label)

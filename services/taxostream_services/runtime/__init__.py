@@ -1,0 +1,1 @@
+"""What the services share: logs, stopping, metrics, health and the serving model."""
