@@ -44,7 +44,7 @@ def evaluate(
     for start in range(0, len(pages), limits.BATCH_PAGES):
         batch = pages[start : start + limits.BATCH_PAGES]
         results += model.classify(batch, min_confidence=min_confidence)
-        progress("Classifying", len(results), len(pages))
+        progress("classifying", len(results), len(pages))
 
     index = model.taxonomy.index
     answers = np.array([-1 if r.category is None else index[r.category] for r in results])
