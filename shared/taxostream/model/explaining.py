@@ -10,6 +10,7 @@ from taxostream.events import Page, Step
 from taxostream.model.arrays import Floats, Ints
 from taxostream.model.features import Bag, count, token_features, weigh
 from taxostream.model.scorer import Layout, Scorer
+from taxostream.model.topics import Mixer, explained, infer, slope, topic_score
 from taxostream.model.weights import Weights
 from taxostream.taxonomy import Taxonomy
 from taxostream.taxonomy.routing import RoutingTree
@@ -30,6 +31,24 @@ def _weight(weights: Weights, feature: int, node: int) -> float:
     return 0.0
 
 
+@inlined
+def _credit_topics(
+    layout: Layout, mixer: Mixer, bag: Bag, size: int, node: int, parts: Floats
+) -> np.float32:
+    """Share out what topics add to a node's score among the words that they explain."""
+    parent = 0
+    while layout.first_child[parent + 1] <= node:
+        parent += 1
+    child, topics = node - layout.first_child[parent], mixer.shapes.topics[parent]
+    if not topics:
+        return np.float32(0)
+    for word in range(infer(mixer, parent, bag.features, bag.values, size)):
+        for topic in range(topics):
+            part = slope(mixer, parent, child, topic) * explained(mixer, parent, word, topic)
+            parts[mixer.places[word]] += part
+    return topic_score(mixer, parent, child)
+
+
 @kernel
 def _explain(
     packed: Packed,
@@ -38,6 +57,7 @@ def _explain(
     layout: Layout,
     weights: Weights,
     bag: Bag,
+    mixer: Mixer | None,
     nodes: Ints,
 ) -> tuple[Floats, Ints]:
     """For each node its score, and the tokens that added most to it (-1 where there are few)."""
@@ -56,6 +76,8 @@ def _explain(
         for at in range(size):
             parts[at] = bag.values[at] * _weight(weights, bag.features[at], node)
             scores[step] += parts[at]
+        if mixer is not None:
+            scores[step] += _credit_topics(layout, mixer, bag, size, node, parts)
         merits[:] = 0
         for token in range(length):
             word, stem = token_features(layout.lookup, tokens, token)
@@ -90,7 +112,9 @@ def routes(
             if leaf not in known:
                 known[leaf] = _choices(leaf, tree, taxonomy)
             nodes, names = known[leaf]
-            scores, chosen = _explain(packed, at, tokens, scorer.layout, weights, room.bag, nodes)
+            scores, chosen = _explain(
+                packed, at, tokens, scorer.layout, weights, room.bag, room.mixer, nodes
+            )
             own = words(pages[at])
             steps = zip(names, scores.tolist(), chosen.tolist(), strict=True)
             found.append(

@@ -9,6 +9,7 @@ from taxostream.errors import InputError, ModelError
 from taxostream.model.file import Arrays, unsound
 from taxostream.model.held_out import NOT_HELD_OUT, HeldOut
 from taxostream.model.manifest import Manifest
+from taxostream.model.topics import Topics, tree_shapes
 from taxostream.model.vocabulary import Vocabulary
 from taxostream.model.weights import LARGEST_WEIGHT, WEIGHT_BITS, Weights
 from taxostream.taxonomy import Taxonomy
@@ -30,10 +31,13 @@ class Parts(NamedTuple):
 
     def arrays(self) -> Arrays:
         groups = {"vocabulary": self.vocabulary, "weights": self.weights, "held_out": self.held_out}
+        if self.weights.topics:
+            groups["topics"] = self.weights.topics
         return {
             f"{group}.{name}": array
             for group, fields in groups.items()
             for name, array in fields._asdict().items()  # type: ignore[attr-defined]
+            if name != "topics"
         }
 
 
@@ -53,14 +57,28 @@ def checked(manifest: Manifest, arrays: Arrays) -> Parts:
             raise unsound(f"its array {name} has a value out of range")
         return np.require(array, requirements=["ALIGNED", "WRITEABLE"])
 
+    def take_starts(name: str, groups: int, entries: int) -> NDArray[Any]:
+        starts = take(name, np.int64, groups + 1, 0, entries)
+        if starts[0] != 0 or starts[-1] != entries or np.any(starts[1:] < starts[:-1]):
+            raise unsound(f"its array {name} is out of order")
+        return starts
+
+    def take_topics() -> Topics:
+        words = take("topics.words", np.int32, None, 0, features - 1)
+        starts = take_starts("topics.starts", len(tree), len(words))
+        if not np.isin(np.flatnonzero(words[1:] <= words[:-1]) + 1, starts).all():
+            raise unsound("its array topics.words is out of order")
+        shapes = tree_shapes(starts, tree)
+        chances = take("topics.chances", np.float32, shapes.chances[-1], 0, 1)
+        slopes = take("topics.slopes", np.float32, shapes.slopes[-1], -_HUGE, _HUGE)
+        return Topics(starts, words, chances, slopes)
+
     _check_settings(manifest)
     taxonomy, tree = _trees(manifest)
     hashes = take("vocabulary.hashes", np.uint64, None, 1, np.inf)
     nodes = take("weights.nodes", np.int32, None, 1, len(tree) - 1)
     features, postings, pages = len(hashes), len(nodes), manifest.pages
-    starts = take("weights.starts", np.int64, features + 1, 0, postings)
-    if starts[0] != 0 or starts[-1] != postings or np.any(starts[1:] < starts[:-1]):
-        raise unsound("its array weights.starts is out of order")
+    starts = take_starts("weights.starts", features, postings)
     return Parts(
         manifest,
         taxonomy,
@@ -74,6 +92,7 @@ def checked(manifest: Manifest, arrays: Arrays) -> Parts:
             take("weights.scale", np.float32, len(tree), 0, _HUGE),
             take("weights.bias", np.float32, len(tree), -_HUGE, _HUGE),
             take("weights.toll", np.float32, len(tree), 0, _HUGE),
+            take_topics() if any(name.startswith("topics.") for name in arrays) else None,
         ),
         HeldOut(
             take("held_out.keys", np.uint64, pages, 0, np.inf),

@@ -12,6 +12,7 @@ from taxostream.model.arrays import Floats, Ints, Longs
 from taxostream.model.features import Bag, Weighting, count, new_bag, weigh
 from taxostream.model.lanes import LANES, above, larger, load, store
 from taxostream.model.manifest import Scoring
+from taxostream.model.topics import Mixer, infer, new_mixer, topic_score, tree_shapes
 from taxostream.model.weights import WEIGHT_BITS, Weights
 from taxostream.taxonomy.routing import RoutingTree
 from taxostream.text import Packed, Tokens, new_tokens, tokenise
@@ -63,6 +64,8 @@ class Room(NamedTuple):
     costs: Floats
     cost_bits: Ints
     """The same `LANES` cells as `costs`."""
+    mixer: Mixer | None
+    """Passed on as an argument of its own, so that Numba compiles topics only where they exist."""
 
 
 class Ranking(NamedTuple):
@@ -103,6 +106,14 @@ def _score_siblings(layout: Layout, room: Room, dense: int, first: int, end: int
 
 
 @inlined
+def _score_by_topics(layout: Layout, room: Room, mixer: Mixer, size: int, node: int) -> None:
+    infer(mixer, node, room.bag.features, room.bag.values, size)
+    first = layout.first_child[node]
+    for child in range(first, layout.first_child[node + 1]):
+        room.sums[child] = layout.bias[child] + topic_score(mixer, node, child - first)
+
+
+@inlined
 def _push(heap: Longs, size: int, route: int) -> None:
     while size and get(heap, (size - 1) >> 1) > route:
         heap[size] = get(heap, (size - 1) >> 1)
@@ -130,17 +141,24 @@ def _cost(route: int) -> np.float32:
 
 
 @inlined
-def _walk(layout: Layout, room: Room, dense: int, length: float) -> None:
+def _walk(layout: Layout, room: Room, mixer: Mixer | None, size: int, length: float) -> None:
     """Fill the beam, best first. No step has a negative cost, so stopping early loses nothing."""
     first_child, frontier, beam = layout.first_child, room.frontier, room.beam
-    frontier[0], waiting = 0, 1
-    while waiting and frontier[0] < beam[BEAM - 1]:
+    frontier[0], waiting, last = 0, 1, BEAM - 1
+    dense = _add_postings(layout, room, size) if mixer is None else 0
+    if mixer is not None:
+        # Each node costs an inference, so stop at the best leaf. Shares do not grow with length.
+        last, length = 0, 1.0
+    while waiting and frontier[0] < beam[last]:
         waiting -= 1
         route = _pop(frontier, waiting)
         first, end = get(first_child, route & _NODE), get(first_child, (route & _NODE) + 1)
         bar = -np.inf  # An only child has no score to reach.
         if end - first > 1:
-            _score_siblings(layout, room, dense, first, end)
+            if mixer is None:
+                _score_siblings(layout, room, dense, first, end)
+            else:
+                _score_by_topics(layout, room, mixer, size, route & _NODE)
             if layout.greedy:
                 for child in range(first, end):
                     bar = max(bar, room.sums[child])
@@ -176,7 +194,7 @@ def _rank(packed: Packed, tokens: Tokens, layout: Layout, room: Room, ranking: R
         for place in range(BEAM):
             room.beam[place] = _NO_ROUTE
         if length > 0:
-            _walk(layout, room, _add_postings(layout, room, size), length)
+            _walk(layout, room, room.mixer, size, length)
         for place in range(BEAM):
             ranking.leaves[page, place] = room.beam[place] & _NODE
             ranking.costs[page, place] = _cost(room.beam[place])
@@ -213,6 +231,7 @@ class Scorer:
 
     def __init__(self, lookup: Longs, weights: Weights, tree: RoutingTree, scoring: Scoring):
         self.layout = _lay_out(lookup, weights, tree, scoring)
+        self._topics = weights.topics and (weights.topics, tree_shapes(weights.topics.starts, tree))
         self._rooms: list[Room] = []
 
     def rank(self, packed: Packed) -> Ranking:
@@ -236,6 +255,7 @@ class Scorer:
                 np.empty(BEAM, np.int64),
                 costs,
                 costs.view(np.int32),
+                new_mixer(*self._topics) if self._topics else None,
             )
         yield room
         self._rooms.append(room)

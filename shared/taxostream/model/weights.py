@@ -7,10 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taxostream.model.arrays import Floats, Ints, Longs
+from taxostream.model.topics import Topics
 from taxostream.taxonomy.routing import RoutingTree
 
 WEIGHT_BITS: Final = 12
 LARGEST_WEIGHT: Final = (1 << WEIGHT_BITS - 1) - 1
+NEVER: Final = -1e4
+"""The bias of a child without pages, for a learner that knows nothing else about it."""
 
 
 class NodeWeights(NamedTuple):
@@ -35,6 +38,8 @@ class Weights(NamedTuple):
     bias: Floats
     toll: Floats
     """What passing a node costs on top of its score. Never negative."""
+    topics: Topics | None = None
+    """Where there are topics, they take the place of the postings."""
 
 
 def assemble(

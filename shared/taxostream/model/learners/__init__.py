@@ -8,11 +8,10 @@ from taxostream.errors import InputError
 if TYPE_CHECKING:
     from taxostream.model.learners.base import Learner
 
-_MODULES = {"linear": "linear"}
-NAMES = tuple(_MODULES)
+NAMES = ("linear", "nb", "hft", "hfw", "hcl")
 
 
 def learner_named(name: str) -> "Learner":
-    if name not in _MODULES:
+    if name not in NAMES:
         raise InputError(f'there is no learner "{name}"; choose one of {", ".join(NAMES)}')
-    return cast("Learner", import_module(f"{__name__}.{_MODULES[name]}").LEARNER)
+    return cast("Learner", import_module(f"{__name__}.{name}").LEARNER)

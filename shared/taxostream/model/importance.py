@@ -1,0 +1,13 @@
+"""Pages' weights for the learners that do not balance categories."""
+
+import numpy as np
+
+from taxostream.model.arrays import Doubles
+from taxostream.model.examples import Examples
+
+
+def relative_importance(examples: Examples) -> Doubles:
+    """Each page's importance over its category's mean, so that no category gains by its weights."""
+    totals = np.bincount(examples.categories, examples.importance, len(examples.taxonomy))
+    means = totals / np.maximum(examples.sizes(), 1)
+    return np.asarray(examples.importance / means[examples.categories])

@@ -1,0 +1,72 @@
+"""An LDA model at each node, and an SVM on its topics for each child against its siblings.
+
+From He, Jia, Ding and Han, "Hierarchical classification with a topic taxonomy via LDA" (2013).
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from taxostream.model.arrays import Floats, Ints
+from taxostream.model.examples import Examples
+from taxostream.model.features import Weighting
+from taxostream.model.lda import CompiledLda
+from taxostream.model.learners.base import Learner
+from taxostream.model.learners.hft import EFFORT, against_siblings, costs
+from taxostream.model.manifest import Scoring
+from taxostream.model.svm import Solver
+from taxostream.model.topics import Topics, topic_counts
+from taxostream.model.weights import NEVER, Weights, assemble
+from taxostream.taxonomy.routing import RoutingTree
+
+_STOP_SHARE = 0.1
+_STOP_PAGES = 100
+"""A word on over `_STOP_SHARE` of the pages, and on this many, may be a stop word."""
+_WORDS = 20_000
+"""A node keeps this many of its most widespread words."""
+
+
+def _content_words(examples: Examples) -> Floats:
+    """1 for each word of the pages that is not a stop word, in whatever language."""
+    pages = np.bincount(examples.counts.indices, minlength=examples.counts.shape[1])
+    is_stop = pages > max(_STOP_SHARE * len(examples.categories), _STOP_PAGES)
+    return ((pages > 0) & ~is_stop).astype(np.float32)
+
+
+def _fit_topics(counts: csr_array, topics: int, seed: list[int]) -> tuple[Ints, Floats, Floats]:
+    """A node's words, their chances, and each page's shares of the topics."""
+    words, pages = np.unique(counts.indices, return_counts=True)
+    words = np.sort(words[np.argsort(-pages, kind="stable")[:_WORDS]]).astype(np.int32)
+    if not len(words):
+        return words, np.empty(0, np.float32), np.full((counts.shape[0], topics), 1 / topics, "f")
+    lda = CompiledLda(counts[:, words], topics, seed)
+    # Rows come grouped by category, and online updates need them mixed.
+    lda.update(lda.random_state.permutation(counts.shape[0]).tolist())
+    amounts, _ = lda.inference(range(counts.shape[0]))
+    return words, lda.chances().ravel(), amounts / amounts.sum(axis=1, keepdims=True)
+
+
+def _fit(examples: Examples, tree: RoutingTree, seed: int) -> Weights:
+    used, cost, topics = _content_words(examples), costs(examples), topic_counts(tree)
+    counts = examples.vectors(used, LEARNER.scoring.weighting)
+    weights = assemble(tree, used, {})
+    starts = np.zeros(len(tree) + 1, np.int64)
+    found = [(np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0, np.float32))]
+    for node, rows, targets in examples.choices(tree):
+        children = tree.children(node)
+        words, chances, shares = _fit_topics(counts[rows], topics[node], [seed, node])
+        svm = Solver(csr_array(shares), cost[rows], EFFORT, seed)
+        fit = against_siblings(svm, np.arange(len(rows), dtype=np.int32), targets, len(children))
+        slopes = np.zeros((len(children), topics[node]), np.float32)
+        slopes[fit.children, fit.features] = fit.values
+        # Shares sum to 1, so the mean can go to the bias. A word's credit is then its own.
+        means = slopes.mean(axis=1)
+        weights.bias[children] = np.maximum(fit.biases + means, NEVER)
+        starts[node + 1] = len(words)
+        found.append((words, chances, (slopes - means[:, None]).ravel()))
+    arrays = map(np.concatenate, zip(*reversed(found), strict=True))
+    return weights._replace(topics=Topics(np.cumsum(starts), *arrays))
+
+
+LEARNER = Learner(
+    _fit, Scoring(Weighting(title_share=0.0, sublinear=False, unit_length=False)), held_out_folds=1
+)
