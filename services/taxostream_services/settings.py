@@ -36,19 +36,19 @@ class Settings(BaseSettings):
     bus: SecretStr = SecretStr("")
     registry: SecretStr = SecretStr("")
     prefix: str = _BUS.prefix
-    partitions: int = Field(_BUS.partitions, gt=0)
-    bus_timeout: float = Field(_BUS.timeout, gt=0, allow_inf_nan=False)
-    session_timeout: float = Field(_BUS.session_timeout, gt=0, allow_inf_nan=False)
-    retention_bytes: int = Field(_BUS.retention_bytes, gt=0)
+    partitions: int = Field(default=_BUS.partitions, gt=0)
+    bus_timeout: float = Field(default=_BUS.timeout, gt=0, allow_inf_nan=False)
+    session_timeout: float = Field(default=_BUS.session_timeout, gt=0, allow_inf_nan=False)
+    retention_bytes: int = Field(default=_BUS.retention_bytes, gt=0)
     kafka_client: Literal["kafka-python", "confluent"] = _BUS.client
-    kafka: dict[str, str | int | bool] = Field({}, repr=False, exclude=True)
+    kafka: dict[str, str | int | bool] = Field(default={}, repr=False, exclude=True)
 
     metrics_host: str = "127.0.0.1"
-    metrics_port: int | None = Field(None, ge=0, le=65535)
+    metrics_port: int | None = Field(default=None, ge=0, le=65535)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    min_confidence: float = Field(0.0, ge=0, le=1)
-    top: int = Field(0, ge=0)
+    min_confidence: float = Field(default=0.0, ge=0, le=1)
+    top: int = Field(default=0, ge=0)
     explain: bool = False
 
     @classmethod
@@ -84,7 +84,7 @@ def load_settings(config: Path | None = None, **flags: object) -> Settings:
     from_file = _read_file(file) if config or file.exists() else {}
     from_variables = _read_variables()
     from_flags = {key: value for key, value in flags.items() if value is not None}
-    values = from_file | from_variables | from_flags
+    values: dict[str, Any] = from_file | from_variables | from_flags
     if all(isinstance(layer.get("kafka"), dict) for layer in (from_file, from_variables)):
         values["kafka"] = from_file["kafka"] | from_variables["kafka"]
     try:

@@ -25,5 +25,5 @@ def run_classifier(service: Service) -> None:
         )
         refusals += send_results(service, records, results)
         send_dead_letters(service, "pages", refusals)
-        batch.commit()
         tally.count(records, results, model.taxonomy)
+        batch.commit()

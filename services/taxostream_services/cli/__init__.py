@@ -31,11 +31,15 @@ def main() -> None:
     """Exit with 0 for success, 2 for bad input or usage, 130 on Ctrl-C and 1 for the rest."""
     try:
         _app()(prog_name="taxostream")
+    except SystemExit as end:
+        if end.code == 130:
+            os._exit(130)  # without waiting for threads that are in the middle of a kernel
+        raise
     except TaxostreamError as error:
         note(f"error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
     except OSError as error:
-        note(f"error: {error.filename or 'input or output'}: {error.strerror or error}")
+        note(f"error: {error.filename or 'cannot write the output'}: {error.strerror or error}")
         # Python would fail once more on flushing what a full disk refused.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(1)

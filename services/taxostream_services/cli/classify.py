@@ -90,7 +90,7 @@ def classify(
     if is_typed:
         note('Type one page a line, such as {"text": "Third round scores"}. Ctrl-D ends.')
     batches = files.read_batches(
-        origin, columns=columns_of(column), to_classify=True, notify=Notices()
+        origin, Page, columns=columns_of(column), to_classify=True, notify=Notices()
     )
     # A bar would draw over results, or over a pager that shows them.
     is_quiet = (

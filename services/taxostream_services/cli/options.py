@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Data = Annotated[
     list[Path],
     typer.Argument(
-        metavar="DATA...",
+        metavar="DATA",
         help="Labelled pages: JSON Lines, CSV, TSV, xlsx or fastText; - is stdin.",
     ),
 ]

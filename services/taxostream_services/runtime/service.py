@@ -130,7 +130,7 @@ class Service:
         with self.persist("reading", lambda: self.bus.consume(topic, self.name)) as consumer:
             while not self.stop.requested():
                 if records := self.persist("reading", lambda: consumer.poll(_POLL_SECONDS)):
-                    yield Batch(records, consumer.commit)
+                    yield Batch(records, lambda: self.persist("reading", consumer.commit))
 
 
 def run_as_process(name: str, settings: Settings, loop: Callable[[Service], None]) -> None:
