@@ -77,11 +77,11 @@ class Loop:
         if trigger is None:
             return None
         run = Run(self.corpus, self.serving, list(incidents.latest.values()), self._options)
-        decision = run.decide(trigger, lambda: self.now, paused=False)
+        decision = run.decide(trigger, lambda: self.now, hold=None)
         if decision.outcome == "published":
             self.serving = run.refit(self.now)
             decision.version = self.serving.version
-        self._last = LastRun(self.now, run.through)
+        self._last = LastRun(self.now, run.through, decision.incidents)
         self.decisions.append(decision)
         return decision
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Final, Literal
+from typing import Final
 
 import numpy as np
 from msgspec import Struct
@@ -20,6 +20,7 @@ from taxostream.limits import MIB
 from taxostream.model.manifest import Lineage
 from taxostream.model.model import Model
 from taxostream.model.training import train
+from taxostream.progress import Progress, silent
 from taxostream.taxonomy import Taxonomy
 from taxostream.taxonomy.routing import RoutingTree
 
@@ -27,7 +28,6 @@ _MOST_NAMED: Final = 10
 
 
 class Options(Struct, frozen=True):
-    publish: Literal["auto", "manual"] = "auto"
     search_seconds: float = 60.0
     """The most that the search for a better routing tree may take; 0 keeps the tree."""
     most_pages: int = 200_000
@@ -42,6 +42,11 @@ def trained_through(model: Model) -> int:
     return -1 if offset is None else offset
 
 
+def lags(model: Model, corpus: Corpus) -> bool:
+    """Whether the editors' categories are other than the model's."""
+    return bool(corpus.taxonomy) and corpus.taxonomy.categories != model.taxonomy.categories
+
+
 class Run:
     """Reads what it needs from the corpus at once; the work that follows needs no tables.
 
@@ -50,14 +55,20 @@ class Run:
     """
 
     def __init__(
-        self, corpus: Corpus, serving: Model, incidents: Sequence[Incident], options: Options
+        self,
+        corpus: Corpus,
+        serving: Model,
+        incidents: Sequence[Incident],
+        options: Options,
+        progress: Progress = silent,
     ) -> None:
+        self._progress = progress
         self._serving, self._incidents, self._options = serving, incidents, options
         known = trained_through(serving)
         with corpus.tables.reading():
             self._taxonomy: Taxonomy = corpus.taxonomy
             self.through = corpus.position - 1
-            self._follows = self._taxonomy != serving.taxonomy
+            self._follows = lags(serving, corpus)
 
             def labels() -> list[Labelled]:
                 passed = {label.page: label for label in corpus.labels(through=known)}
@@ -67,13 +78,17 @@ class Run:
             source = labels if self._follows and known >= 0 else corpus.labels
             self._labels = within_budget(source, options.most_pages, options.most_bytes)
             self._pages = [corpus.page(label) for label in self._labels]
-            self._retracted = corpus.retracted_since(known)
+            retracted = corpus.retracted_since(known)
         self._new = [at for at, label in enumerate(self._labels) if label.offset > known]
+        self.has_news = bool(self._labels and (self._follows or self._new or retracted))
         self._tree: RoutingTree = serving.tree
         self._whole: Model | None = None
 
-    def decide(self, trigger: Trigger, clock: Callable[[], float], paused: bool) -> Decision:
-        """Search, train and judge. With nothing new, the outcome is `dropped` at no cost."""
+    def decide(self, trigger: Trigger, clock: Callable[[], float], hold: str | None) -> Decision:
+        """Search, train and judge. With nothing new, the outcome is `dropped` at no cost.
+
+        `hold` is a reason why not even a winner may be published.
+        """
         decision = Decision(
             at=clock(),
             trigger="taxonomy" if self._follows else trigger,
@@ -82,17 +97,23 @@ class Run:
             parent=self._serving.version,
             through=self.through,
             new_labels=len(self._new),
+            incidents=[incident.id for incident in self._incidents if incident.state == "opened"],
         )
-        if not self._labels or not (self._follows or self._new or self._retracted):
+        if not self.has_news:
             decision.outcome, decision.reason = "dropped", "there is nothing new to learn from"
             return decision
         if not self._follows:
             self._judge(decision)
-        if self._options.publish == "manual" or (paused and decision.outcome == "published"):
-            why = 'publish is "manual"' if not paused else "publishing is paused"
-            decision.outcome, decision.reason = "held", f"{why}; {decision.reason}"
+        if hold:
+            decision.outcome, decision.reason = "held", f"{hold}; {decision.reason}"
+        if decision.outcome == "held" and not self._follows:
+            self._blame(decision)
         decision.at = clock()
         return decision
+
+    def overtaken(self, corpus: Corpus) -> bool:
+        """Whether labels that it read were retracted since, or the taxonomy was edited."""
+        return bool(corpus.retracted_since(self.through)) or corpus.taxonomy != self._taxonomy
 
     def refit(self, now: float) -> Model:
         """The candidate, trained on the gate pages too, as a version."""
@@ -134,9 +155,6 @@ class Run:
         decision.outcome, decision.reason = verdict.outcome, verdict.reason
         decision.gate = sorted(verdict.gate, key=lambda c: (bool(c.categories), c.p))[:_MOST_NAMED]
         decision.older, decision.regressions = verdict.older, verdict.regressions[:_MOST_NAMED]
-        decision.incidents = [incident.id for incident in opened]
-        if verdict.outcome == "held":
-            self._blame(decision)
 
     def _blame(self, decision: Decision) -> None:
         """Name the categories and sources of the new labels that dispute the serving version."""
@@ -166,4 +184,5 @@ class Run:
             tree=self._tree,
             weights=weights,
             threads=self._options.threads,
+            progress=self._progress,
         )

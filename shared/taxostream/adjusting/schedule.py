@@ -1,7 +1,7 @@
 """When the adjuster runs."""
 
 from collections.abc import Iterable
-from typing import Final, NamedTuple
+from typing import Final
 
 from msgspec import Struct
 
@@ -17,10 +17,12 @@ _FEWEST_MORE: Final = 10
 _GROWTH: Final = 0.25
 
 
-class LastRun(NamedTuple):
+class LastRun(Struct, frozen=True):
     at: float
     through: int
     """The last offset of `feedback` that it had read."""
+    incidents: list[str] = []
+    """The ids of those that were open."""
 
 
 class Schedule(Struct, frozen=True):
@@ -42,15 +44,15 @@ class Schedule(Struct, frozen=True):
         An incident brings a run when it opens, and again each time its labels have grown by a
         quarter, so one that cannot be repaired does not keep the machine busy.
         """
-        if now - last.at < self.cooldown or corpus.position - 1 <= last.through:
+        if now - last.at < self.cooldown or corpus.position - 1 <= trained_through:
             return None
         if corpus.retracted_since(last.through):
             return "retraction"
         new = corpus.count_since(max(last.through, trained_through))
         for incident in opened:
-            more = sum(new.get(category, 0) for category in drifted(incident))
-            if more and incident.offset > last.through:
+            if incident.id not in last.incidents and incident.offset > trained_through:
                 return "incident"
+            more = sum(new.get(category, 0) for category in drifted(incident))
             if more >= _FEWEST_MORE:
                 since = corpus.count_since(incident.since - 1)
                 if more >= _GROWTH * (sum(since.get(c, 0) for c in drifted(incident)) - more):

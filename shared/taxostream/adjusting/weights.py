@@ -8,11 +8,12 @@ from taxostream.drift.incidents import RETRACTED, drifted
 from taxostream.feedback.corpus import Labelled
 from taxostream.feedback.events import Incident
 
-MOST_WEIGHT: Final = 4.0
+RECENT_TO_OLDER: Final = 3.0
+MOST_WEIGHT: Final = 10.0
 
 
 def recency_weights(labels: Sequence[Labelled], incidents: Iterable[Incident]) -> list[float]:
-    """In a category that drifted, the labels since count as much together as all those before.
+    """In a category that drifted, the labels since together count three times those before.
 
     A label weighs from 1 to `MOST_WEIGHT`, so the boost fades by itself as new labels come.
     """
@@ -23,7 +24,10 @@ def recency_weights(labels: Sequence[Labelled], incidents: Iterable[Incident]) -
     sides = [(x.category, x.offset >= began.get(x.category, x.offset + 1)) for x in labels]
     counts = Counter(sides)
     return [
-        min(MOST_WEIGHT, max(1.0, counts[category, False] / counts[category, True]))
+        min(
+            MOST_WEIGHT,
+            max(1.0, RECENT_TO_OLDER * counts[category, False] / counts[category, True]),
+        )
         if recent
         else 1.0
         for category, recent in sides

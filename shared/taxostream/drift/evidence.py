@@ -55,7 +55,7 @@ class Test(NamedTuple):
     threshold: float
 
 
-SHARP_FALL: Final = Test(1.0, lambda rate: rate / 2, 8.5)
+SHARP_FALL: Final = Test(1.0, lambda rate: rate / 2, 9.0)
 MILD_FALL: Final = Test(2.0, lambda rate: rate / (2.5 - 1.5 * rate), 9.0)
 """The odds of success fall by a factor of 2.5."""
 RECALL_TESTS: Final = (SHARP_FALL, MILD_FALL)

@@ -157,7 +157,7 @@ class Monitor:
                 missed = trial.usual.bound(-1) - trial.success
                 shortfall[trial.category] = shortfall.get(trial.category, 0) + missed
             worst = sorted(shortfall, key=lambda category: -shortfall[category])[:_MOST_NAMED]
-            categories = [category for category in worst if shortfall[category] > 0]
+            categories = [category for category in worst if shortfall[category] > 0] or worst[:1]
         elif kind == "ambiguity":
             categories.append(partner)
             reverse = self.baselines[partner].rate(id).level
@@ -166,7 +166,7 @@ class Monitor:
             before = 1 - before + reverse
             after = 1 - after + (sum(since) / len(since) if len(since) >= 20 else reverse)
         # The same evidence gives the same id, so an event sent twice is known for a repeat.
-        name = codec.encode([about, offset, self.tables.mark("identity", str, "")])
+        name = codec.encode([about, offset])
         incident = Incident(
             id=hashlib.blake2b(name, digest_size=5).hexdigest(),
             state="opened",

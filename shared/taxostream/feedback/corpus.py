@@ -1,6 +1,7 @@
 """The corpus: what the events of `feedback` add up to, as a local table."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final, NamedTuple
@@ -31,6 +32,7 @@ CREATE TABLE IF NOT EXISTS labels (
     size INTEGER, digest BLOB, current INTEGER, retracted_by INTEGER
 );
 CREATE INDEX IF NOT EXISTS labels_by_page ON labels (page, offset);
+CREATE INDEX IF NOT EXISTS retracted ON labels (retracted_by) WHERE retracted_by IS NOT NULL;
 CREATE TABLE IF NOT EXISTS contents (offset INTEGER PRIMARY KEY, page BLOB);
 CREATE TABLE IF NOT EXISTS refused (offset INTEGER PRIMARY KEY, reason TEXT, payload BLOB);
 CREATE TABLE IF NOT EXISTS rollbacks (offset INTEGER PRIMARY KEY, event BLOB)
@@ -164,6 +166,14 @@ class Corpus:
         )
         return [Labelled(*row) for row in rows]
 
+    def sizes(self) -> Counter[str]:
+        """The pages of each category, retired ones included."""
+        sizes: Counter[str] = Counter()
+        merged = self.taxonomy.merged
+        for category, count in self.count_since(-1).items():
+            sizes[merged.get(category, category)] += count
+        return sizes
+
     def count_since(self, offset: int) -> dict[str, int]:
         """By category, the labels after `offset` that still count."""
         return dict(
@@ -175,7 +185,7 @@ class Corpus:
 
     def retracted_since(self, offset: int) -> int:
         """How many labels up to `offset` were retracted after it."""
-        query = "SELECT count(*) FROM labels WHERE offset <= ?1 AND retracted_by > ?1"
+        query = "SELECT count(*) FROM labels WHERE +offset <= ?1 AND retracted_by > ?1"
         return int(self.tables.run(query, [offset])[0][0])
 
     def refused(self) -> list[tuple[int, str, bytes]]:

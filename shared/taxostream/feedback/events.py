@@ -5,9 +5,9 @@ no tag, since outside producers write it; the others name themselves in the fiel
 """
 
 from datetime import UTC, datetime
-from typing import Any, Final, Literal
+from typing import Annotated, Any, Final, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from taxostream import codec
 from taxostream.errors import InputError
@@ -80,7 +80,7 @@ class Incident(Struct, omit_defaults=True):
     id: str
     state: Literal["opened", "closed"]
     signal: Signal
-    categories: list[str]
+    categories: Annotated[list[str], Meta(min_length=1)]
     before: float
     after: float
     labels: int

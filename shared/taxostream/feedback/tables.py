@@ -66,14 +66,6 @@ class Tables:
     def set_mark(self, name: str, value: object) -> None:
         self.run("REPLACE INTO marks VALUES (?, ?)", [name, codec.encode(value)])
 
-    def bind(self, identity: str) -> None:
-        """Empty every table if it was filled from another topic than the one called `identity`."""
-        with self.writing():
-            if self.mark("identity", str, "") != identity:
-                for (table,) in self.run("SELECT name FROM sqlite_master WHERE type = 'table'"):
-                    self.run(f"DELETE FROM {table}")
-                self.set_mark("identity", identity)
-
     def close(self) -> None:
         self._db.close()
 
