@@ -1,0 +1,8 @@
+import pytest
+from cli.user import User
+
+
+@pytest.fixture
+def user(tmp_path):
+    with User(tmp_path) as user:
+        yield user
