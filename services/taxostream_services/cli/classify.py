@@ -60,6 +60,7 @@ def classify(
     announce_compiling(note)
     model = taxostream.load(model_file)
     gc.freeze()  # or every few batches the collector walks all of Numba
+    gc.set_threshold(50_000)  # a batch is thousands of objects, and no cycle
     encode = files.format_csv if format == "csv" else msgspec.json.Encoder().encode_lines
     header = files.CSV_HEADER if format == "csv" else b""
     done, unread, first = 0, 0, None
