@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from taxostream.model.model import Model as Model
     from taxostream.model.model import load as load
     from taxostream.model.training import train as train
+    from taxostream.search.adjusting import adjust as adjust
     from taxostream.taxonomy import Category as Category
     from taxostream.taxonomy import Taxonomy as Taxonomy
 
@@ -34,6 +35,7 @@ _HOMES = {
     "Result": "events",
     "Taxonomy": "taxonomy",
     "TaxostreamError": "errors",
+    "adjust": "search.adjusting",
     "check": "files",
     "evaluate": "evaluation.evaluate",
     "load": "model.model",

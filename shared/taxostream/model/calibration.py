@@ -10,14 +10,13 @@ from typing import Final
 import numpy as np
 
 from taxostream.compiled import inlined
-from taxostream.model.arrays import Doubles, Floats, Ints, Longs
+from taxostream.model.arrays import Doubles, Floats, Ints
 from taxostream.model.manifest import Calibration
-from taxostream.model.scorer import BEAM, Ranking
+from taxostream.model.scorer import BEAM
+from taxostream.model.softmax import most_likely
 
 _RIVALS_GUESS: Final = np.array([2.0, -3.0, 1.0])
 _BEST_GUESS: Final = np.array([0.0, -1.0, 0.0, 0.0])
-_TRUST_IN_GUESS: Final = 1.0
-"""Worth a few pages: it keeps a tiny corpus from claiming certainty."""
 _MOST_PAGES: Final = 50_000
 _HOPELESS: Final = 4.0
 """The best cost counts up to this. Beyond it, held-out pages are too few to extrapolate from."""
@@ -38,46 +37,21 @@ def share_out(costs: Floats, log_size: float, fitted: Calibration, shares: Doubl
         shares[place] = min(best, (1 - best) / rivals * shares[place])
 
 
-def calibrate(ranking: Ranking, truth: Ints, log_sizes: Floats) -> Calibration:
-    """The most likely calibration. For each page: its right leaf, and the size of its best one."""
-    pages = np.flatnonzero(ranking.leaves[:, 0])[:_MOST_PAGES]
-    leaves, costs = ranking.leaves[pages], ranking.costs[pages].astype(float)
-    hits = np.column_stack([leaves == truth[pages, None], np.ones(len(pages), bool)])
+def calibrate(beams: Ints, costs: Floats, truth: Ints, log_sizes: Floats) -> Calibration:
+    """The most likely calibration. For each page: its right category, and its best one's size."""
+    pages = np.flatnonzero(beams[:, 0] >= 0)[:_MOST_PAGES]
+    beams, costs = beams[pages], costs[pages]
+    hits = np.column_stack([beams == truth[pages, None], np.ones(len(pages), bool)])
     ones, cost = np.ones(len(pages)), np.minimum(costs[:, 0], _HOPELESS)
 
     signals = np.zeros((len(pages), BEAM + 1, 3))
-    signals[:, :BEAM, 0] = np.where(leaves > 0, costs[:, :1] - costs, -1e6)
+    signals[:, :BEAM, 0] = np.where(beams >= 0, costs[:, :1] - costs, -1e6)
     signals[:, BEAM, 1:] = np.column_stack([ones, cost])
-    by_rivals = _most_likely(signals, hits.argmax(axis=1), _RIVALS_GUESS)
+    by_rivals = most_likely(signals, hits.argmax(axis=1), _RIVALS_GUESS)
     by_rivals[0] = max(by_rivals[0], 0.01)
     rivals = np.log(np.exp(signals[:, 1:] @ by_rivals).sum(axis=1))
 
     signals = np.zeros((len(pages), 2, 4))
     signals[:, 1] = np.column_stack([ones, rivals, cost, log_sizes[pages]])
-    by_best = _most_likely(signals, hits[:, 0].astype(np.int64), _BEST_GUESS)
+    by_best = most_likely(signals, hits[:, 0].astype(np.int64), _BEST_GUESS)
     return Calibration(*np.append(by_rivals, by_best).clip(-99, 99).round(4).tolist())
-
-
-def _most_likely(signals: Doubles, chosen: Longs, guess: Doubles) -> Doubles:
-    """Weights for `signals[page, option]` under which a softmax picks `chosen`; Newton's method."""
-    right, flat = signals[np.arange(len(signals)), chosen], signals.reshape(-1, len(guess))
-    best, least, step = guess.copy(), np.inf, np.zeros(len(guess))
-    for _ in range(60):
-        trial = best + step
-        merits = (flat @ trial).reshape(signals.shape[:2])
-        highest = merits.max(axis=1, keepdims=True)
-        odds = np.exp(merits - highest)
-        totals = odds.sum(axis=1, keepdims=True)
-        loss = np.sum(highest + np.log(totals)) - np.sum(right @ trial)
-        loss += _TRUST_IN_GUESS / 2 * np.sum((trial - guess) ** 2)
-        if loss < least:
-            best, least, shares = trial, loss, odds / totals
-            means = np.einsum("po,pos->ps", shares, signals)
-            slope = (means - right).sum(axis=0) + _TRUST_IN_GUESS * (trial - guess)
-            curvature = (flat * shares.reshape(-1, 1)).T @ flat - means.T @ means
-            step = -np.linalg.solve(curvature + _TRUST_IN_GUESS * np.eye(len(guess)), slope)
-        else:
-            step /= 2
-        if np.abs(step).max() < 1e-3:
-            break
-    return best

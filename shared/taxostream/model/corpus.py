@@ -1,19 +1,19 @@
 """Labelled pages, checked, put in a fixed order and counted for one learner."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from taxostream.errors import InputError
 from taxostream.events import Label, Page
-from taxostream.model.arrays import Floats, Hashes
+from taxostream.model.arrays import Floats, Hashes, Longs
 from taxostream.model.examples import Examples, count_pages
 from taxostream.model.features import packed_batches
 from taxostream.model.held_out import page_keys
 from taxostream.model.learners import learner_named
 from taxostream.model.learners.base import FOLDS, Learner
-from taxostream.model.vocabulary import Vocabulary, collect
+from taxostream.model.vocabulary import Vocabulary, collect, lookup_table
 from taxostream.taxonomy import LabelError, Taxonomy
 from taxostream.taxonomy.routing import RoutingTree
 
@@ -26,6 +26,7 @@ class Corpus:
     """In the order of their keys, so that the order of a file changes nothing."""
     keys: Hashes
     vocabulary: Vocabulary
+    lookup: Longs
     examples: Examples
     tree: RoutingTree
     """The tree to start from."""
@@ -37,8 +38,13 @@ def prepare(
     learner_name: str,
     tree: RoutingTree | None = None,
     weights: Sequence[float] | None = None,
+    settings: Mapping[str, float] | None = None,
 ) -> Corpus:
     learner = learner_named(learner_name)
+    if settings:
+        if learner.tuning is None:
+            raise InputError(f'the learner "{learner_name}" has no settings; leave them out')
+        learner = learner.tuning.changed(settings)
     given = list(pages)
     if not given:
         raise InputError("there are no pages to train on")
@@ -57,6 +63,7 @@ def prepare(
     ordered = [given[at] for at in order.tolist()]
     names = [Page(text=category.name if learner.names else None) for category in taxonomy]
     vocabulary = collect(packed_batches(ordered + names), learner.stems)
+    lookup = lookup_table(vocabulary)
     examples = Examples(
         taxonomy,
         count_pages(names, vocabulary, learner.scoring.weighting),
@@ -67,7 +74,7 @@ def prepare(
     )
     if not examples.counts.nnz:
         raise InputError("no page has a word to learn from; give each a title, text, html or url")
-    return Corpus(learner_name, learner, ordered, keys[order], vocabulary, examples, tree)
+    return Corpus(learner_name, learner, ordered, keys[order], vocabulary, lookup, examples, tree)
 
 
 def _label(page: object) -> Label:

@@ -32,12 +32,20 @@ class Calibration(NamedTuple):
 
 
 class Scores(Struct, frozen=True):
-    """Measured on training pages, each while it was held out."""
+    """Measured on held-out training pages whose category had other pages to learn from."""
 
     pages: int
     accuracy: float
     macro_recall: float
     macro_f1: float
+
+
+class Adjustment(Struct, frozen=True):
+    method: str
+    before: Scores
+    """Of the tree and settings that the search started from."""
+    finished: bool
+    """False if its budget ran out."""
 
 
 class Lineage(Struct, frozen=True):
@@ -50,6 +58,7 @@ class Lineage(Struct, frozen=True):
 class Manifest(Struct, frozen=True, kw_only=True):
     created: Annotated[str, Meta(pattern=r"\A[0-9]{8}T[0-9]{6}Z\Z")]
     learner: str
+    settings: dict[str, float]
     seed: int
     pages: int
     tokeniser: int
@@ -57,6 +66,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     calibration: Calibration
     scores: Scores
     lineage: Lineage = Lineage()
+    adjustment: Adjustment | None = None
     moves: list[Move] = []
     taxonomy: dict[str, Any]
     node_parents: list[int]

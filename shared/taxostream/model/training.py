@@ -1,25 +1,22 @@
 """Training: one fit on everything, and one without each fold for the score and the calibration."""
 
 import os
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 
 import numpy as np
 
 from taxostream.errors import InputError
-from taxostream.evaluation.scores import category_scores
 from taxostream.events import Page
-from taxostream.model.answers import leaf_categories, log_sizes
-from taxostream.model.arrays import Ints
 from taxostream.model.calibration import calibrate
 from taxostream.model.corpus import Corpus, prepare
-from taxostream.model.features import packed_batches
 from taxostream.model.held_out import NOT_HELD_OUT, HeldOut
-from taxostream.model.manifest import Manifest, Scores
+from taxostream.model.learners.base import FOLDS
+from taxostream.model.manifest import Adjustment, Manifest
 from taxostream.model.model import Model, time_stamp
 from taxostream.model.parts import Parts
-from taxostream.model.scorer import BEAM, Ranking, Scorer
-from taxostream.model.vocabulary import lookup_table
+from taxostream.model.validation import Guesses, hold_out, joined
 from taxostream.progress import Progress, silent
 from taxostream.taxonomy import Taxonomy
 from taxostream.taxonomy.routing import Move, RoutingTree
@@ -33,99 +30,78 @@ def train(
     learner: str = "linear",
     seed: int = 0,
     tree: RoutingTree | None = None,
+    settings: Mapping[str, float] | None = None,
     weights: Sequence[float] | None = None,
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Model:
     """Learn from labelled pages. The same pages and seed give the same arrays, in any order.
 
-    Without `taxonomy` it comes from the labels. `tree` is an earlier model's routing tree to keep,
-    and `weights` says how much each page counts within its category.
+    Without `taxonomy` it comes from the labels. `tree` and `settings` are an earlier model's, to
+    keep, and `weights` says how much each page counts within its category.
     """
+    check_seed(seed)
     progress("Counting words", 0, None)
-    corpus = prepare(pages, taxonomy, learner, tree, weights)
-    return fit_model(corpus, corpus.tree, seed, threads, progress)
+    corpus = prepare(pages, taxonomy, learner, tree, weights, settings)
+    with thread_pool(threads) as pool:
+        return fit_model(corpus, corpus.tree, seed, pool, progress)
 
 
-def thread_pool(threads: int | None) -> ThreadPoolExecutor:
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**63:
+        raise InputError(f"the seed is {seed}; give a whole number from 0 to 2^63 - 1")
+
+
+@contextmanager
+def thread_pool(threads: int | None) -> Iterator[Executor]:
     """By default a thread for each core that this process may use, but no more than helps."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return ThreadPoolExecutor(threads or min(cores or 1, 6))
+    pool = ThreadPoolExecutor(threads or min(cores or 1, FOLDS + 1))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def fit_model(
     corpus: Corpus,
     tree: RoutingTree,
     seed: int,
-    threads: int | None,
+    pool: Executor,
     progress: Progress,
+    folds: Sequence[Guesses] | None = None,
     moves: Sequence[Move] = (),
+    adjustment: Adjustment | None = None,
 ) -> Model:
-    if not 0 <= seed < 2**63:
-        raise InputError(f"the seed is {seed}; give a whole number from 0 to 2^63 - 1")
-    learner, examples, size = corpus.learner, corpus.examples, len(corpus.pages)
-    truth, folds = examples.categories, examples.folds
-    lookup = lookup_table(corpus.vocabulary)
-    ranking = Ranking(np.zeros((size, BEAM), np.int32), np.zeros((size, BEAM), np.float32))
-    categories = leaf_categories(tree, examples.taxonomy)
-    learnable, best_sizes = np.zeros(size, bool), np.zeros(size, np.float32)
-
-    def hold_out(fold: int) -> None:
-        rest, held = examples.select(examples.folds != fold), np.flatnonzero(folds == fold)
-        if len(held) and rest.counts.nnz + rest.names.nnz:
-            scorer = Scorer(lookup, learner.fit(rest, tree, seed), tree, learner.scoring)
-            found = map(scorer.rank, packed_batches([corpus.pages[at] for at in held]))
-            ranking.leaves[held], ranking.costs[held] = map(
-                np.concatenate, zip(*found, strict=True)
-            )
-            best_sizes[held] = log_sizes(categories, rest.sizes())[ranking.leaves[held, 0]]
-            learnable[held] = rest.sizes()[truth[held]] > 0
-
-    pool = thread_pool(threads)
-    try:
-        whole = pool.submit(learner.fit, examples, tree, seed)
-        jobs = [whole, *(pool.submit(hold_out, fold) for fold in range(learner.held_out_folds))]
-        for done, job in enumerate(jobs):
-            progress("Training", done, len(jobs))
-            job.result()
-        progress("Training", len(jobs), len(jobs))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-
-    predicted = np.where(
-        folds < learner.held_out_folds, categories[ranking.leaves[:, 0]], NOT_HELD_OUT
-    )
-    leaves = np.zeros(len(examples.taxonomy) + 1, np.int32)
-    leaves[categories] = np.arange(len(tree))
-    # The finished model has seen every labelled category, so it is calibrated on such pages.
-    calibration = calibrate(
-        Ranking(ranking.leaves[learnable], ranking.costs[learnable]),
-        leaves[truth[learnable]],
-        best_sizes[learnable],
-    )
+    """A search passes the `folds` that it has already held out."""
+    learner, examples = corpus.learner, corpus.examples
+    whole = pool.submit(learner.fit, examples, tree, seed)
+    to_hold_out = range(0 if folds else learner.held_out_folds)
+    held = [pool.submit(hold_out, corpus, tree, fold, seed) for fold in to_hold_out]
+    progress("Training", 0, len(held) + 1)
+    for done, _ in enumerate(as_completed([whole, *held]), 1):  # type: ignore[var-annotated]
+        progress("Training", done, len(held) + 1)
+    guesses = joined(folds or [job.result() for job in held])
+    predicted = np.full(len(corpus.pages), NOT_HELD_OUT, np.int32)
+    predicted[guesses.rows] = guesses.beams[:, 0]
+    fair = guesses.fair()
     manifest = Manifest(
         created=time_stamp(),
         learner=corpus.learner_name,
+        settings=dict(learner.tuning.settings) if learner.tuning else {},
         seed=seed,
-        pages=size,
+        pages=len(corpus.pages),
         tokeniser=TOKENISER_VERSION,
         scoring=learner.scoring,
-        calibration=calibration,
-        scores=_scores(truth[predicted != NOT_HELD_OUT], predicted[predicted != NOT_HELD_OUT]),
+        calibration=calibrate(fair.beams, fair.costs, fair.truth, fair.best_log_sizes),
+        scores=guesses.scores(),
+        adjustment=adjustment,
         moves=list(moves),
         taxonomy=examples.taxonomy.to_json(),
         node_parents=tree.parents,
         node_categories=tree.categories,
     )
-    held_out = HeldOut(corpus.keys, truth, predicted)
+    held_out = HeldOut(corpus.keys, examples.categories, predicted)
     return Model(
         Parts(manifest, examples.taxonomy, tree, corpus.vocabulary, whole.result(), held_out)
     )
-
-
-def _scores(truth: Ints, predicted: Ints) -> Scores:
-    if not len(truth):
-        return Scores(0, 0.0, 0.0, 0.0)
-    scores = category_scores(truth, predicted)
-    accuracy = float(np.mean(truth == predicted))
-    return Scores(len(truth), accuracy, float(scores.recall.mean()), float(scores.f1.mean()))

@@ -1,62 +1,107 @@
-"""The default learner: an SVM for each node against its siblings, on TF-IDF of words and stems.
+"""The default learner: an SVM for each node against its siblings, on weighted words and stems.
 
 `docs/models.md` gives the reason for each choice.
 """
 
-import numpy as np
+from functools import partial
+from typing import NamedTuple
 
-from taxostream.model.arrays import Floats
+import numpy as np
+from scipy.sparse import csr_array
+
+from taxostream.model.arrays import Doubles, Floats
 from taxostream.model.examples import Examples
 from taxostream.model.features import Weighting
-from taxostream.model.learners.base import Learner
+from taxostream.model.learners.base import Learner, Tuning
 from taxostream.model.manifest import Scoring
 from taxostream.model.svm import Effort, Solver
 from taxostream.model.weights import Weights, assemble
 from taxostream.taxonomy.routing import RoutingTree
 
-_COST = 1.3
-_IDF_POWER = 0.8
-_TOLL = 0.06
-_EFFORT = Effort(bias=0.1, passes=6, tolerance=0.1, smallest=0.03)
 SCORING = Scoring(Weighting(title_share=0.02, sublinear=True, unit_length=True), margin=0.7)
 
 
-def inverse_frequencies(examples: Examples) -> Floats:
-    rows, width = examples.counts.shape
-    pages = np.bincount(examples.counts.indices, minlength=width)
-    idf = (1 + np.log((1 + rows) / (1 + pages))) ** _IDF_POWER
-    return np.where(pages > 0, idf, 0).astype(np.float32)
+class Settings(NamedTuple):
+    rarity: float = 0.4
+    """The power of a word's inverse document frequency in its weight."""
+    purity: float = 0.25
+    """The power of how far it keeps to few categories."""
+    cost: float = 1.5
+    """The SVMs' C."""
+    smallest: float = 0.03
+    """Weights under this are dropped."""
+    toll: float = 0.08
+    """The handicap of a category for each e-fold in its size."""
 
 
-def solver(examples: Examples, idf: Floats, seed: int) -> Solver:
+_OPTIONS = {
+    "purity": (0.0, 0.1, 0.25, 0.45, 0.7),
+    "rarity": (0.0, 0.2, 0.4, 0.7, 1.0),
+    "cost": (0.25, 0.6, 1.5, 3.0, 6.0),
+    "smallest": (0.015, 0.03, 0.06, 0.1),
+    "toll": (0.0, 0.08, 0.16),
+}
+
+
+def _totals(examples: Examples) -> Doubles:
+    return np.asarray(np.bincount(examples.categories, examples.importance, len(examples.taxonomy)))
+
+
+def word_weights(examples: Examples, settings: Settings) -> Floats:
+    counts, totals = examples.counts, _totals(examples)
+    rows, width = counts.shape
+    pages = np.bincount(counts.indices, minlength=width)
+    rarity = 1 + np.log((1 + rows) / (1 + pages))
+
+    # Purity is 1 less the entropy of a word's pages over the categories, large ones damped.
+    shares = (examples.importance / np.sqrt(totals[examples.categories])).astype(np.float32)
+    members = csr_array((shares, (examples.categories, np.arange(rows))), (len(totals), rows))
+    present = csr_array((np.ones_like(counts.data), counts.indices, counts.indptr), counts.shape)
+    spread = members @ present
+    mass = np.bincount(spread.indices, spread.data, width) + 1e-9
+    order = np.bincount(spread.indices, spread.data * np.log(spread.data), width)
+    entropy = (np.log(mass) - order / mass) / np.log(max(np.count_nonzero(totals), 2))
+    purity = np.clip(1 - entropy, 0.02, 1) * pages / (pages + 1)
+    weights = rarity**settings.rarity * purity**settings.purity
+    return np.where(pages > 0, weights, 0).astype(np.float32)
+
+
+def solver(examples: Examples, vectors: csr_array, settings: Settings, seed: int) -> Solver:
     """Costs are balanced: every category with pages weighs the same, however many it has."""
-    totals = np.bincount(examples.categories, examples.importance, len(examples.taxonomy))
-    has_pages = examples.sizes() > 0
-    usual = totals[has_pages].mean() if has_pages.any() else 1.0
+    totals, has_pages = _totals(examples), examples.sizes() > 0
+    usual = totals[has_pages].mean()
     shares = usual / np.where(has_pages, totals, max(usual / 4, 1))
-    costs = (_COST * shares[examples.categories] * examples.importance).astype(np.float32)
-    return Solver(examples.vectors(idf, SCORING.weighting), costs, _EFFORT, seed)
+    costs = (settings.cost * shares[examples.categories] * examples.importance).astype(np.float32)
+    effort = Effort(bias=0.2, passes=8, tolerance=0.1, smallest=settings.smallest)
+    return Solver(vectors, costs, effort, seed)
 
 
-def tolls(examples: Examples) -> Floats:
-    """A handicap for each category. A large one's SVM is surer of itself than a rare one's."""
+def _tolls(examples: Examples, tree: RoutingTree, rate: float) -> Floats:
+    """A handicap for each leaf. A large category's SVM is surer of itself than a rare one's."""
     sizes = examples.sizes()
-    sizes = np.where(sizes > 0, sizes, np.median(examples.sizes()[examples.categories]))
-    return np.asarray(_TOLL * np.log((1 + sizes) / (1 + sizes.min())), np.float32)
+    # A category known only by its name gets no head start.
+    sizes = np.where(sizes > 0, sizes, sizes.max())
+    sizes = sizes[[examples.taxonomy.index[category] for category in tree.leaves]]
+    tolls = np.zeros(len(tree), np.float32)
+    tolls[list(tree.leaves.values())] = rate * np.log((1 + sizes) / (1 + sizes.min()))
+    return tolls
 
 
-def _fit(examples: Examples, tree: RoutingTree, seed: int) -> Weights:
+def _fit(settings: Settings, examples: Examples, tree: RoutingTree, seed: int) -> Weights:
     examples = examples.with_names(tree)
-    idf = inverse_frequencies(examples)
-    svm = solver(examples, idf, seed)
+    idf = word_weights(examples, settings)
+    svm = solver(examples, examples.vectors(idf, SCORING.weighting), settings, seed)
     fits = {
         node: svm.fit(rows, targets, len(tree.children(node)))
         for node, rows, targets in examples.choices(tree)
     }
-    toll = np.zeros(len(tree), np.float32)
-    categories = [examples.taxonomy.index[category] for category in tree.leaves]
-    toll[list(tree.leaves.values())] = tolls(examples)[categories]
-    return assemble(tree, idf, fits, toll)
+    return assemble(tree, idf, fits, _tolls(examples, tree, settings.toll))
 
 
-LEARNER = Learner(_fit, SCORING, stems=True, names=True)
+def _learner(**chosen: float) -> Learner:
+    settings = Settings(**chosen)
+    tuning = Tuning(settings._asdict(), _OPTIONS, _learner)
+    return Learner(partial(_fit, settings), SCORING, stems=True, names=True, tuning=tuning)
+
+
+LEARNER = _learner()
