@@ -25,7 +25,7 @@ _F: Final = np.float32
 
 
 class Topics(NamedTuple):
-    """A child's score is its bias plus its slopes times the page's shares of its parent's topics."""
+    """A child's score is its bias plus its slopes times the shares of its parent's topics."""
 
     starts: Longs
     """Where each node's words start."""

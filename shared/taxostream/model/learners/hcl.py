@@ -9,18 +9,19 @@ from scipy.sparse import csr_array
 from taxostream.model.arrays import Floats, Ints
 from taxostream.model.examples import Examples
 from taxostream.model.features import Weighting
+from taxostream.model.importance import relative_importance
 from taxostream.model.lda import CompiledLda
 from taxostream.model.learners.base import Learner
-from taxostream.model.learners.hft import EFFORT, against_siblings, costs
+from taxostream.model.learners.hft import EFFORT, against_siblings
 from taxostream.model.manifest import Scoring
 from taxostream.model.svm import Solver
 from taxostream.model.topics import Topics, topic_counts
 from taxostream.model.weights import NEVER, Weights, assemble
 from taxostream.taxonomy.routing import RoutingTree
 
-_STOP_SHARE = 0.1
+_STOP_SHARE = 0.4
 _STOP_PAGES = 100
-"""A word on over `_STOP_SHARE` of the pages, and on this many, may be a stop word."""
+"""A word on over `_STOP_SHARE` of the pages, and on this many, is a stop word."""
 _WORDS = 20_000
 """A node keeps this many of its most widespread words."""
 
@@ -46,15 +47,15 @@ def _fit_topics(counts: csr_array, topics: int, seed: list[int]) -> tuple[Ints, 
 
 
 def _fit(examples: Examples, tree: RoutingTree, seed: int) -> Weights:
-    used, cost, topics = _content_words(examples), costs(examples), topic_counts(tree)
-    counts = examples.vectors(used, LEARNER.scoring.weighting)
+    used, costs = _content_words(examples), relative_importance(examples)
+    counts, topics = examples.vectors(used, LEARNER.scoring.weighting), topic_counts(tree)
     weights = assemble(tree, used, {})
     starts = np.zeros(len(tree) + 1, np.int64)
     found = [(np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0, np.float32))]
     for node, rows, targets in examples.choices(tree):
         children = tree.children(node)
         words, chances, shares = _fit_topics(counts[rows], topics[node], [seed, node])
-        svm = Solver(csr_array(shares), cost[rows], EFFORT, seed)
+        svm = Solver(csr_array(shares), costs[rows], EFFORT, seed)
         fit = against_siblings(svm, np.arange(len(rows), dtype=np.int32), targets, len(children))
         slopes = np.zeros((len(children), topics[node]), np.float32)
         slopes[fit.children, fit.features] = fit.values

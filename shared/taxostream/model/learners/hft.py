@@ -6,7 +6,7 @@ via LDA" (2013). `hfw` and `hcl` differ from it only in their features.
 
 import numpy as np
 
-from taxostream.model.arrays import Floats, Ints
+from taxostream.model.arrays import Ints
 from taxostream.model.examples import Examples
 from taxostream.model.features import Weighting
 from taxostream.model.importance import relative_importance
@@ -19,11 +19,6 @@ from taxostream.taxonomy.routing import RoutingTree
 EFFORT = Effort(bias=1.0, passes=1000, tolerance=0.1, smallest=1e-3)
 """LIBLINEAR's defaults, with a bias."""
 SCORING = Scoring(Weighting(title_share=0.0, sublinear=False, unit_length=True))
-_COST = 10.0
-
-
-def costs(examples: Examples) -> Floats:
-    return np.asarray(_COST * relative_importance(examples), np.float32)
 
 
 def against_siblings(svm: Solver, rows: Ints, targets: Ints, children: int) -> NodeWeights:
@@ -37,7 +32,8 @@ def fit_words(examples: Examples, tree: RoutingTree, seed: int, words: Ints) -> 
     """Fit every node on `words` alone."""
     used = np.zeros(examples.counts.shape[1], np.float32)
     used[words] = 1
-    svm = Solver(examples.vectors(used, SCORING.weighting), costs(examples), EFFORT, seed)
+    costs = relative_importance(examples)
+    svm = Solver(examples.vectors(used, SCORING.weighting), costs, EFFORT, seed)
     fits = {
         node: against_siblings(svm, rows, targets, len(tree.children(node)))
         for node, rows, targets in examples.choices(tree)
