@@ -12,6 +12,7 @@ import typer
 
 from taxostream.errors import InputError, TaxostreamError
 from taxostream_services.cli import (
+    adjust,
     check,
     classify,
     demo,
@@ -57,6 +58,7 @@ def _app() -> typer.Typer:
     app.command()(demo.demo)
     app.command()(check.check)
     app.command()(train.train)
+    app.command()(adjust.adjust)
     app.command()(classify.classify)
     app.command()(evaluate.evaluate)
     app.command()(init.init)

@@ -19,6 +19,8 @@ def model_facts(model: "Model") -> dict[str, object]:
         "pages": manifest.pages,
         "categories": len(model.taxonomy),
         "scores": manifest.scores,
+        "settings": manifest.settings,
+        "adjustment": manifest.adjustment,
         "lineage": manifest.lineage,
         "moves": manifest.moves,
     }

@@ -8,15 +8,19 @@ _TRUST_IN_GUESS = 1.0
 """Worth a few cases: it keeps a handful of them from claiming certainty."""
 
 
-def log_chances(signals: Doubles, weights: Doubles) -> Doubles:
+def log_chances(signals: Doubles, weights: Doubles, offsets: Doubles | float = 0.0) -> Doubles:
     """`[case, option]`, from `signals[case, option, signal]`."""
-    merits = np.einsum("cos,s->co", signals, weights)
+    merits = np.einsum("cos,s->co", signals, weights) + offsets
     merits -= merits.max(axis=1, keepdims=True)
     return np.asarray(merits - np.log(np.exp(merits).sum(axis=1, keepdims=True)))
 
 
 def most_likely(
-    signals: Doubles, chosen: Longs, guess: Doubles, counts: Doubles | None = None
+    signals: Doubles,
+    chosen: Longs,
+    guess: Doubles,
+    counts: Doubles | None = None,
+    offsets: Doubles | float = 0.0,
 ) -> Doubles:
     """The weights that best explain each case's `chosen` option, by Newton's method."""
     cases = np.arange(len(signals))
@@ -24,7 +28,7 @@ def most_likely(
     best, least, step = guess.copy(), np.inf, np.zeros(len(guess))
     for _ in range(60):
         trial = best + step
-        logs = log_chances(signals, trial)
+        logs = log_chances(signals, trial, offsets)
         loss = _TRUST_IN_GUESS / 2 * np.sum((trial - guess) ** 2) - counts @ logs[cases, chosen]
         if loss < least:
             best, least, chances = trial, loss, np.exp(logs)

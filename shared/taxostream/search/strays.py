@@ -19,14 +19,14 @@ from taxostream.model.softmax import log_chances, most_likely
 from taxostream.search.draft import Draft
 from taxostream.search.likeness import Likeness, selector
 
-_GUESS: Final = np.array([3.0, 7.0, 0.9, 0.0, 8.0, 0.1, -0.3, 3.0, 0.3])
+_GUESS: Final = np.array([3.0, 8.0, 0.8, 0.0, 10.0, 0.0, -0.4, 4.0, 0.5])
 """Weights for the signals in `_signals`, from which a small tree cannot stray far."""
 _PARTS: Final = 5
-_SHARPNESS: Final = 3.5
+_SHARPNESS: Final = 4.0
 _SHORTLIST: Final = 40
+_SAMPLE: Final = 24
+"""Parents drawn from beyond the shortlist. They stand for the rest, which would bias the fit."""
 _CHUNK_CELLS: Final = 1_000_000
-_HEDGE: Final = 0.1
-"""A leaf goes to the first node, from its likeliest parent up, whose branch is this likely."""
 
 
 class Stray(NamedTuple):
@@ -123,11 +123,11 @@ def _routing(shape: _Shape, likeness: Likeness, seed: int) -> Iterator[tuple[Lon
 
 
 def _signals(shape: _Shape, likeness: Likeness, seed: int) -> tuple[Longs, Longs, Doubles]:
-    """The leaves with pages, the likeliest parents of each (its own first), and their signals."""
+    """The leaves with pages, some parents for each (its own first), and their signals."""
     centroids, pages = likeness.centroids[shape.categories], likeness.sizes[shape.categories]
     to_family = _Resemblance(centroids, np.sqrt(pages), shape.child_of)
     to_branch = _Resemblance(centroids, np.sqrt(pages), shape.child_of @ shape.within)
-    found = []
+    found, chance = [], np.random.default_rng(seed)
     for leaves, routed in _routing(shape, likeness, seed):
         family, branch = np.sqrt(to_family(leaves)), np.sqrt(to_branch(leaves))
         for node, parent in enumerate(shape.up[1:], 1):
@@ -139,7 +139,9 @@ def _signals(shape: _Shape, likeness: Likeness, seed: int) -> tuple[Longs, Longs
             [*alike, *(evidence * one for one in alike), crowd, siblings == 0, family * crowd], 2
         )
         merits = np.where(own, np.inf, signals @ _GUESS)
-        parents = np.argsort(-merits, axis=1, kind="stable")[:, :_SHORTLIST]
+        parents = np.argsort(-merits, axis=1, kind="stable")
+        rest = chance.permuted(parents[:, _SHORTLIST:], axis=1)[:, :_SAMPLE]
+        parents = np.hstack([parents[:, :_SHORTLIST], rest])
         found.append((leaves, parents, np.take_along_axis(signals, parents[..., None], axis=1)))
     leaves, parents, signals = map(np.concatenate, zip(*found, strict=True))
     return leaves, parents, signals
@@ -152,21 +154,22 @@ def find_strays(draft: Draft, likeness: Likeness, seed: int) -> list[Stray]:
         return []
     leaves, parents, signals = _signals(shape, likeness, seed)
     at_random = (shape.families[parents[:, 0]] - 0.7) / len(shape.leaves)
+    offsets = np.zeros(parents.shape[1])
+    offsets[_SHORTLIST:] = np.log(max((len(shape.inner) - _SHORTLIST) / _SAMPLE, 1))
     weights, share = _GUESS, 0.1
-    for done in range(4):
-        chances = np.exp(log_chances(signals, weights))
+    for done in range(3):
+        chances = np.exp(log_chances(signals, weights, offsets))
         for _ in range(20):
             astray = share * at_random / (share * at_random + (1 - share) * chances[:, 0])
             share = (astray.sum() + 0.1) / (len(astray) + 1)
-        if done < 3:
-            weights = most_likely(signals, np.zeros(len(leaves), np.int64), _GUESS, 1 - astray)
+        if done < 2:
+            weights = most_likely(
+                signals, np.zeros(len(leaves), np.int64), _GUESS, 1 - astray, offsets
+            )
 
     strays = []
     for at in np.flatnonzero(astray > 0.5):
-        branches = chances[at] @ shape.within[parents[at]]
-        parent = parents[at, chances[at].argmax()]
-        while branches[parent] < _HEDGE:
-            parent = shape.up[parent]
+        parent = parents[at, chances[at, :_SHORTLIST].argmax()]
         pages = int(likeness.sizes[shape.categories[leaves[at]]])
         strays.append(Stray(shape.leaves[leaves[at]], shape.inner[parent], astray[at], pages))
     return strays
