@@ -16,8 +16,8 @@ from taxostream import limits
 from taxostream.compiled import inlined, kernel
 from taxostream.model.arrays import Floats, Ints, Longs
 from taxostream.model.examples import Examples
-from taxostream.model.importance import relative_importance
 from taxostream.model.lanes import LANES
+from taxostream.model.membership import membership, relative_importance
 from taxostream.model.weights import NEVER
 from taxostream.taxonomy.routing import RoutingTree
 from taxostream.text.wide import borrow_all, get
@@ -220,16 +220,13 @@ class Tallies:
 
 def _count(examples: Examples, tree: RoutingTree) -> tuple[csr_array, Longs]:
     """A row of cells for each node, in the order of the features, and each node's pages."""
-    counts, categories, sizes = examples.counts, examples.categories, examples.sizes()
+    counts, sizes = examples.counts, examples.sizes()
     worth = np.repeat(_ONCE * relative_importance(examples), np.diff(counts.indptr))
     cells = np.rint(counts.data * worth).astype(np.int64) + (1 << _PAGE_SHIFT)
     by_page = csr_array((cells, counts.indices, counts.indptr), counts.shape)
-    members = _ones(categories, np.arange(len(categories)), (len(sizes), len(categories)))
     routes = [[0, *tree.route(leaf)] for leaf in tree.leaves.values()]
     leaves = np.repeat([examples.taxonomy.index[c] for c in tree.leaves], [*map(len, routes)])
-    below = _ones(np.concatenate(routes), leaves, (len(tree), len(sizes)))
-    return (below @ (members @ by_page)).tocsc().tocsr(), below @ sizes
-
-
-def _ones(rows: Ints, columns: Longs, shape: tuple[int, int]) -> csr_array:
-    return csr_array((np.ones(len(rows), np.int64), (rows, columns)), shape)
+    places = np.concatenate(routes), leaves
+    below = csr_array((np.ones(len(leaves), np.int64), places), (len(tree), len(sizes)))
+    # Turning a matrix over twice sorts its rows in linear time.
+    return (below @ (membership(examples) @ by_page)).tocsc().tocsr(), below @ sizes

@@ -6,14 +6,14 @@ From He, Jia, Ding and Han, "Hierarchical classification with a topic taxonomy v
 import numpy as np
 from scipy.sparse import csr_array
 
-from taxostream.model.arrays import Floats, Ints
+from taxostream.model.arrays import Floats, Ints, Longs
 from taxostream.model.examples import Examples
 from taxostream.model.features import Weighting
-from taxostream.model.importance import relative_importance
 from taxostream.model.lda import CompiledLda
 from taxostream.model.learners.base import Learner
 from taxostream.model.learners.hft import EFFORT, against_siblings
 from taxostream.model.manifest import Scoring
+from taxostream.model.membership import membership, relative_importance
 from taxostream.model.svm import Solver
 from taxostream.model.topics import Topics, topic_counts
 from taxostream.model.weights import NEVER, Weights, assemble
@@ -21,16 +21,19 @@ from taxostream.taxonomy.routing import RoutingTree
 
 _STOP_SHARE = 0.4
 _STOP_PAGES = 100
-"""A word on over `_STOP_SHARE` of the pages, and on this many, is a stop word."""
+"""A stop word is on this many pages, and on `_STOP_SHARE` of all and of most categories."""
 _WORDS = 20_000
 """A node keeps this many of its most widespread words."""
 
 
-def _content_words(examples: Examples) -> Floats:
-    """1 for each word of the pages that is not a stop word, in whatever language."""
-    pages = np.bincount(examples.counts.indices, minlength=examples.counts.shape[1])
-    is_stop = pages > max(_STOP_SHARE * len(examples.categories), _STOP_PAGES)
-    return ((pages > 0) & ~is_stop).astype(np.float32)
+def _content_words(examples: Examples, pages: Longs) -> Floats:
+    """1 for each feature that is not a stop word, in whatever language. `pages` is by feature."""
+    suspects = np.flatnonzero(pages > max(_STOP_SHARE * len(examples.categories), _STOP_PAGES))
+    sizes, content = examples.sizes(), np.ones(len(pages), np.float32)
+    within = membership(examples) @ examples.counts[:, suspects].sign()
+    users = (within.toarray() > _STOP_SHARE * sizes[:, None]).sum(axis=0)
+    content[suspects[2 * users > np.count_nonzero(sizes)]] = 0
+    return content
 
 
 def _fit_topics(counts: csr_array, topics: int, seed: list[int]) -> tuple[Ints, Floats, Floats]:
@@ -47,9 +50,10 @@ def _fit_topics(counts: csr_array, topics: int, seed: list[int]) -> tuple[Ints, 
 
 
 def _fit(examples: Examples, tree: RoutingTree, seed: int) -> Weights:
-    used, costs = _content_words(examples), relative_importance(examples)
-    counts, topics = examples.vectors(used, LEARNER.scoring.weighting), topic_counts(tree)
-    weights = assemble(tree, used, {})
+    pages = np.bincount(examples.counts.indices, minlength=examples.counts.shape[1])
+    counts = examples.vectors(_content_words(examples, pages), LEARNER.scoring.weighting)
+    costs, topics = relative_importance(examples), topic_counts(tree)
+    weights = assemble(tree, (pages > 0).astype(np.float32), {})
     starts = np.zeros(len(tree) + 1, np.int64)
     found = [(np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0, np.float32))]
     for node, rows, targets in examples.choices(tree):

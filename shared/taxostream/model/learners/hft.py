@@ -9,9 +9,9 @@ import numpy as np
 from taxostream.model.arrays import Ints
 from taxostream.model.examples import Examples
 from taxostream.model.features import Weighting
-from taxostream.model.importance import relative_importance
 from taxostream.model.learners.base import Learner
 from taxostream.model.manifest import Scoring
+from taxostream.model.membership import relative_importance
 from taxostream.model.svm import Effort, Solver
 from taxostream.model.weights import NEVER, NodeWeights, Weights, assemble
 from taxostream.taxonomy.routing import RoutingTree

@@ -4,12 +4,12 @@ The feature-word baseline of He, Jia, Ding and Han (2013).
 """
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from taxostream.model.arrays import Ints
 from taxostream.model.examples import Examples
 from taxostream.model.learners.base import Learner
 from taxostream.model.learners.hft import SCORING, fit_words
+from taxostream.model.membership import membership
 from taxostream.model.weights import Weights
 from taxostream.taxonomy.routing import RoutingTree
 
@@ -19,10 +19,8 @@ _WORDS = 100
 def feature_words(examples: Examples, each: int) -> Ints:
     rows, width = examples.counts.shape
     pages = np.bincount(examples.counts.indices, minlength=width)
-    shape = (len(examples.taxonomy), rows)
-    members = csr_array((np.ones(rows), (examples.categories, np.arange(rows))), shape)
     # Within a category, sums are in the order of means.
-    sums = (members @ examples.counts).tocoo()
+    sums = (membership(examples) @ examples.counts).tocoo()
     order = np.lexsort((sums.col, -sums.data * np.log(rows / pages[sums.col]), sums.row))
     categories = sums.row[order]
     places = np.arange(len(order)) - np.searchsorted(categories, categories)
