@@ -88,7 +88,7 @@ class Judge:
         """Adopt the challenger if it wins by `bar` standard deviations, and say by how much.
 
         One that is not on its way there after the first folds is not tried on the rest. One that
-        gains its macro-F1 by losing more accuracy than that has not won.
+        loses twice as much accuracy as it gains macro-F1 has not won.
         """
 
         def attempt(fold: int) -> tuple[Draft, Guesses]:
@@ -103,7 +103,7 @@ class Judge:
             return None
         tried += self.each(attempt, self.folds[_FIRST_FOLDS:])
         verdict = judged(tried)
-        if verdict.surprise < bar or verdict.accuracy_lost > verdict.after - verdict.before:
+        if verdict.surprise < bar or verdict.accuracy_lost > 2 * (verdict.after - verdict.before):
             return None
         self.corpus = corpus
         self.drafts, self.guesses = [draft for draft, _ in tried], [new for _, new in tried]

@@ -1,0 +1,87 @@
+"""The compiled path against plain statements of what it computes."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+
+import numpy as np
+import pytest
+from model.toy import toy_pages
+from scipy.sparse import csr_array, random_array
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
+
+import taxostream
+from taxostream import Page, limits
+from taxostream.model import scorer
+from taxostream.model.corpus import prepare
+from taxostream.model.examples import count_pages
+from taxostream.model.features import packed_batches
+from taxostream.model.svm import Effort, Solver
+from taxostream.model.vocabulary import collect
+from taxostream.text import pack
+
+PATHS = [
+    *([f"Top{a}", f"Mid{a}{b}", f"Low{a}{b}{c}"] for a, b, c in product("xyz", "pq", "uvw")),
+    *(["Wide", f"Child{letter}"] for letter in "abcdefghijklmnopqrstu"),
+    ["Topx"],
+    ["Lone", "Only"],
+]
+
+
+@pytest.mark.parametrize("dense_bytes", [0, 2_000, 1 << 30], ids=["postings", "both", "rows"])
+def test_the_beam_is_the_cheapest_of_all_leaves(dense_bytes, monkeypatch):
+    monkeypatch.setattr(scorer, "_DENSE_BYTES", dense_bytes)
+    corpus = prepare(toy_pages(1, each=6, length=6, paths=PATHS), None, "linear")
+    tree, scoring = corpus.tree, corpus.learner.scoring
+    weights = corpus.learner.fit(corpus.examples, tree, 0)
+    pages = toy_pages(2, each=2, length=5, paths=PATHS)
+    ranking = scorer.Scorer(corpus.lookup, weights, tree, scoring).rank(pack(pages))
+
+    counts = count_pages(pages, corpus.vocabulary, scoring.weighting).toarray()
+    vectors = normalize(np.where(counts > 0, 1 + np.log(counts.clip(1)), 0) * weights.idf)
+    matrix = csr_array(
+        (weights.values, weights.nodes, weights.starts), (counts.shape[1], len(tree))
+    )
+    scores = vectors @ matrix * weights.scale + weights.bias
+    is_choice = np.array([len(tree.children(max(parent, 0))) > 1 for parent in tree.parents])
+    steps = is_choice * np.maximum(scoring.margin - scores, 0) ** 2 + weights.toll
+    costs = np.full(scores.shape, np.inf)
+    for leaf in tree.leaves.values():
+        costs[:, leaf] = steps[:, tree.route(leaf)].sum(axis=1)
+    np.testing.assert_allclose(ranking.costs, np.sort(costs)[:, : scorer.BEAM], atol=1e-4)
+    np.testing.assert_allclose(
+        np.take_along_axis(costs, ranking.leaves, 1), ranking.costs, atol=1e-4
+    )
+
+
+def test_the_svms_are_liblinears():
+    chance = np.random.default_rng(0)
+    vectors = csr_array(normalize(random_array((400, 60), density=0.2, rng=chance)), dtype="f")
+    targets = (vectors @ chance.normal(size=(60, 19))).argmax(axis=1).astype(np.int32)
+    costs = chance.uniform(0.2, 3, 400).astype(np.float32)
+    svm = Solver(vectors, costs, Effort(bias=0.3, passes=500, tolerance=1e-4, smallest=0.0), 0)
+    for _ in range(2):  # The second fit finds the room as the first did.
+        fit = svm.fit(np.arange(400, dtype=np.int32), targets, 19)
+    found = csr_array((fit.values, (fit.children, fit.features)), (19, 60)).toarray()
+    for child in np.unique(targets):
+        expected = LinearSVC(intercept_scaling=0.3, dual=False, tol=1e-8)
+        expected.fit(vectors, targets == child, costs)
+        np.testing.assert_allclose(found[child], expected.coef_[0], atol=5e-3)
+        np.testing.assert_allclose(fit.biases[child], expected.intercept_[0], atol=5e-3)
+
+
+def test_threads_may_share_a_model():
+    model, pages = taxostream.train(toy_pages(1)), toy_pages(2, each=100)
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda _: model.classify(pages, top=2), range(12)))
+    assert answers == [model.classify(iter(pages), top=2)] * 12
+
+
+def test_past_the_limit_the_rarest_words_go(monkeypatch):
+    """More words than the census starts with room for."""
+    rare = [Page(text=" ".join(f"{n:x}{page}" for n in range(4096))) for page in "ghijklmnopqrstuv"]
+    pages = [*rare, *[Page(text="golfing")] * 2]
+    assert len(collect(packed_batches(pages), stems=False).hashes) == 16 * 4096 + 1
+    monkeypatch.setattr(limits, "FEATURES", 2)
+    kept = collect(packed_batches(pages), stems=True)
+    assert set(kept.hashes) == set(collect(packed_batches(pages[-1:]), stems=True).hashes)
