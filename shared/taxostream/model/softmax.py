@@ -25,7 +25,7 @@ def most_likely(
     """The weights that best explain each case's `chosen` option, by Newton's method."""
     cases = np.arange(len(signals))
     counts = np.ones(len(cases)) if counts is None else counts
-    best, least, step = guess.copy(), np.inf, np.zeros(len(guess))
+    best, least, step = guess.copy(), np.float64(np.inf), np.zeros(len(guess))
     for _ in range(60):
         trial = best + step
         logs = log_chances(signals, trial, offsets)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
@@ -79,8 +79,9 @@ def fit_model(
     to_hold_out = range(0 if folds else learner.held_out_folds)
     held = [pool.submit(hold_out, corpus, tree, fold, seed) for fold in to_hold_out]
     progress("Training", 0, len(held) + 1)
-    for done, _ in enumerate(as_completed([whole, *held]), 1):  # type: ignore[var-annotated]
-        progress("Training", done, len(held) + 1)
+    for done, job in enumerate(held, 1):
+        job.result()
+        progress("Training", done + whole.done(), len(held) + 1)
     guesses = joined(folds or [job.result() for job in held])
     predicted = np.full(len(corpus.pages), NOT_HELD_OUT, np.int32)
     predicted[guesses.rows] = guesses.beams[:, 0]

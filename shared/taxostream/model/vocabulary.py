@@ -89,7 +89,7 @@ def collect(batches: Iterable[Packed], stems: bool) -> Vocabulary:
 
     def entries() -> Longs:
         rows = census.reshape(-1, _CENSUS_ENTRY)
-        return rows[rows[:, _HASH] != 0]
+        return rows.compress(rows[:, _HASH] != 0, axis=0)
 
     census = np.zeros(_CENSUS_ENTRY << 16, np.int64)
     seen = used = 0

@@ -60,7 +60,7 @@ def word_weights(examples: Examples, settings: Settings) -> Floats:
     spread = members @ present
     mass = np.bincount(spread.indices, spread.data, width) + 1e-9
     order = np.bincount(spread.indices, spread.data * np.log(spread.data), width)
-    entropy = (np.log(mass) - order / mass) / np.log(max(np.count_nonzero(totals), 2))
+    entropy = (np.log(mass) - order / mass) / np.log(max(int(np.count_nonzero(totals)), 2))
     purity = np.clip(1 - entropy, 0.02, 1) * pages / (pages + 1)
     weights = rarity**settings.rarity * purity**settings.purity
     return np.where(pages > 0, weights, 0).astype(np.float32)
