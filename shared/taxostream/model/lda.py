@@ -11,7 +11,16 @@ from scipy.sparse import csr_array
 from taxostream.compiled import kernel
 from taxostream.model.arrays import Floats, Ints, Longs
 from taxostream.model.examples import parts
-from taxostream.model.topics import FAINTEST, Mixer, Topics, explained, infer, new_mixer, shapes_of
+from taxostream.model.topics import (
+    FAINTEST,
+    SPARE_CELLS,
+    Mixer,
+    Topics,
+    explained,
+    infer,
+    new_mixer,
+    shapes_of,
+)
 from taxostream.text.wide import borrow_all
 
 _PASSES: Final = 10
@@ -58,7 +67,8 @@ class CompiledLda(LdaModel):  # type: ignore[misc]
         chances, starts = self.chances(), np.array([0, self.num_terms])
         words, none = np.arange(self.num_terms, dtype=np.int32), np.empty(0, np.float32)
         shapes = shapes_of(starts, np.array([self.num_topics]), np.array([0]))
-        mixer = new_mixer(Topics(starts, words, chances.ravel(), none), shapes)
+        model = Topics(starts, words, np.append(chances, SPARE_CELLS), none)
+        mixer = new_mixer(model, shapes, self.num_terms)
         amounts, uses = np.empty((len(chunk), self.num_topics), np.float32), np.zeros_like(chances)
         _expect(mixer, parts(self._counts[np.asarray(chunk)]), amounts, uses)
         return amounts, uses.T

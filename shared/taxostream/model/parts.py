@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from taxostream.errors import InputError, ModelError
 from taxostream.model.file import Arrays, unsound
 from taxostream.model.held_out import NOT_HELD_OUT, HeldOut
+from taxostream.model.lanes import LANES
 from taxostream.model.manifest import Manifest
 from taxostream.model.topics import Topics, tree_shapes
 from taxostream.model.vocabulary import Vocabulary
@@ -69,7 +70,7 @@ def checked(manifest: Manifest, arrays: Arrays) -> Parts:
         if not np.isin(np.flatnonzero(words[1:] <= words[:-1]) + 1, starts).all():
             raise unsound("its array topics.words is out of order")
         shapes = tree_shapes(starts, tree)
-        chances = take("topics.chances", np.float32, shapes.chances[-1], 0, 1)
+        chances = take("topics.chances", np.float32, shapes.chances[-1] + LANES, 0, 1)
         slopes = take("topics.slopes", np.float32, shapes.slopes[-1], -_HUGE, _HUGE)
         return Topics(starts, words, chances, slopes)
 

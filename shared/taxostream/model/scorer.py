@@ -255,7 +255,7 @@ class Scorer:
                 np.empty(BEAM, np.int64),
                 costs,
                 costs.view(np.int32),
-                new_mixer(*self._topics) if self._topics else None,
+                new_mixer(*self._topics, len(self.layout.idf)) if self._topics else None,
             )
         yield room
         self._rooms.append(room)

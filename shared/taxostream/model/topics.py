@@ -12,11 +12,13 @@ from taxostream.compiled import inlined, kernel
 from taxostream.model.arrays import Floats, Ints, Longs
 from taxostream.model.lanes import LANES, load, spread, store
 from taxostream.taxonomy.routing import RoutingTree
-from taxostream.text.wide import borrow_all, get
+from taxostream.text.wide import borrow_all, get, put
 
 FEWEST_TOPICS: Final = 10
 FAINTEST: Final = 1e-15
 """A smaller chance is stored as 0: it changes no result, and its products would be slow."""
+
+SPARE_CELLS: Final = np.zeros(LANES, np.float32)
 
 _ROUNDS: Final = 50
 _SETTLED: Final = 1e-3
@@ -32,7 +34,7 @@ class Topics(NamedTuple):
     words: Ints
     """Features, ascending within a node."""
     chances: Floats
-    """Node after node, `[word, topic]`: gensim's `expElogbeta`."""
+    """Node after node, `[word, topic]`: gensim's `expElogbeta`. Then `SPARE_CELLS`."""
     slopes: Floats
     """Node after node, `[child, topic]`. A child's sum to 0."""
 
@@ -82,10 +84,10 @@ def tree_shapes(starts: Longs, tree: RoutingTree) -> Shapes:
     return shapes_of(starts, topic_counts(tree), np.diff(tree.first_child))
 
 
-def new_mixer(model: Topics, shapes: Shapes) -> Mixer:
+def new_mixer(model: Topics, shapes: Shapes, features: int) -> Mixer:
     words, topics = np.diff(model.starts) + LANES, shapes.topics + LANES
     sizes = [words.max()] * 2 + [(words * topics).max()] * 2 + [topics.max()] * 3
-    places, rows = np.zeros((2, words.max()), np.int32)
+    places, rows = np.zeros((2, features + 1), np.int32)
     return Mixer(model, shapes, places, rows, *(np.zeros(size, np.float32) for size in sizes))
 
 
@@ -112,33 +114,53 @@ def _exp_digamma(x: np.float32) -> np.float32:
 
 
 @inlined
-def _gather(mixer: Mixer, node: int, features: Ints, counts: Floats, size: int) -> int:
-    """Copy out the chances of the page's words that the node knows, and say how many there are."""
-    model, topics, known = mixer.model, mixer.shapes.topics[node], 0
-    first, words = model.starts[node], model.starts[node + 1] - model.starts[node]
-    for at in range(size if words else 0):
-        feature, low, left = get(features, at), first, words
-        while left > 1:
-            half = left >> 1
-            low += half * (get(model.words, low + half) <= feature)
-            left -= half
-        mixer.places[known], mixer.rows[known], mixer.counts[known] = at, low - first, counts[at]
-        known += get(model.words, low) == feature
+def _find_words(mixer: Mixer, node: int, features: Ints, counts: Floats, size: int) -> int:
+    """List the page's words that the node knows, and say how many there are.
+
+    Their binary searches take each step together, so that no read waits for another.
+    """
+    words, rows, known = mixer.model.words[mixer.model.starts[node] :], mixer.rows, 0
+    left = mixer.model.starts[node + 1] - mixer.model.starts[node]
+    size = size if left else 0
+    for at in range(size):
+        rows[at] = 0
+    while left > 1:
+        half = left >> 1
+        left -= half
+        for at in range(size):
+            rows[at] += half & (get(words, get(rows, at) + half) - get(features, at) - 1) >> 63
+    for at in range(size):
+        row = get(rows, at)
+        put(mixer.places, known, at)
+        put(rows, known, row)
+        mixer.counts[np.uint64(known)] = counts[at]
+        known += get(words, row) == get(features, at)
     store(mixer.counts, known, spread(0))
-    width, length = np.uint64(_padded(topics)), np.uint64(_padded(known))
-    for word in range(np.uint64(known)):
-        row = np.uint64(mixer.shapes.chances[node] + mixer.rows[word] * topics)
-        for topic in range(np.uint64(topics)):
-            chance = model.chances[row + topic]
-            mixer.by_word[word * width + topic] = mixer.by_topic[topic * length + word] = chance
     return known
+
+
+@inlined
+def _gather(mixer: Mixer, node: int, known: int) -> None:
+    """Copy out the known words' chances. Padding keeps whatever it held, which is never used."""
+    topics, first = mixer.shapes.topics[node], mixer.shapes.chances[node]
+    width, length = _padded(topics), _padded(known)
+    for block in range(0, width, LANES):
+        for word in range(known):
+            chances = load(mixer.model.chances, first + get(mixer.rows, word) * topics + block)
+            store(mixer.by_word, word * width + block, chances)
+    for block in range(0, length, LANES):
+        for topic in range(topics):
+            source, target = np.uint64(block * width + topic), np.uint64(topic * length + block)
+            for lane in range(np.uint64(LANES)):
+                mixer.by_topic[target + lane] = mixer.by_word[source + lane * np.uint64(width)]
 
 
 @kernel
 def infer(mixer: Mixer, node: int, features: Ints, counts: Floats, size: int) -> int:
     """Fill `amounts` for the first `size` features, and give the number that the node knows."""
     mixer, features, counts = borrow_all((mixer, features, counts))
-    known, topics = _gather(mixer, node, features, counts, size), mixer.shapes.topics[node]
+    known, topics = _find_words(mixer, node, features, counts, size), mixer.shapes.topics[node]
+    _gather(mixer, node, known)
     width, length, prior = _padded(topics), _padded(known), _F(1 / topics)
     amounts, pulls, sums, ratios = mixer.amounts, mixer.pulls, mixer.sums, mixer.ratios
     for topic in range(width):

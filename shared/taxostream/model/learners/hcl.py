@@ -15,7 +15,7 @@ from taxostream.model.learners.hft import EFFORT, against_siblings
 from taxostream.model.manifest import Scoring
 from taxostream.model.membership import membership, relative_importance
 from taxostream.model.svm import Solver
-from taxostream.model.topics import Topics, topic_counts
+from taxostream.model.topics import SPARE_CELLS, Topics, topic_counts
 from taxostream.model.weights import NEVER, Weights, assemble
 from taxostream.taxonomy.routing import RoutingTree
 
@@ -55,7 +55,7 @@ def _fit(examples: Examples, tree: RoutingTree, seed: int) -> Weights:
     costs, topics = relative_importance(examples), topic_counts(tree)
     weights = assemble(tree, (pages > 0).astype(np.float32), {})
     starts = np.zeros(len(tree) + 1, np.int64)
-    found = [(np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0, np.float32))]
+    found = [(np.empty(0, np.int32), SPARE_CELLS, np.empty(0, np.float32))]
     for node, rows, targets in examples.choices(tree):
         children = tree.children(node)
         words, chances, shares = _fit_topics(counts[rows], topics[node], [seed, node])
@@ -68,6 +68,7 @@ def _fit(examples: Examples, tree: RoutingTree, seed: int) -> Weights:
         weights.bias[children] = np.maximum(fit.biases + means, NEVER)
         starts[node + 1] = len(words)
         found.append((words, chances, (slopes - means[:, None]).ravel()))
+    # Nodes came last first.
     arrays = map(np.concatenate, zip(*reversed(found), strict=True))
     return weights._replace(topics=Topics(np.cumsum(starts), *arrays))
 
