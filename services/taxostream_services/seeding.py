@@ -1,16 +1,15 @@
 """Setting up an installation, in steps that are each safe to repeat."""
 
-import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 import taxostream
 from taxostream import codec
-from taxostream.bus import Bus, Message, Record
-from taxostream.errors import InputError, UnavailableError
+from taxostream.bus import Bus, Message
+from taxostream.errors import InputError
 from taxostream.events import Page
 from taxostream.feedback.events import Feedback, TaxonomyChange, decode_feedback
 from taxostream.files.pages import has_content
@@ -19,6 +18,7 @@ from taxostream.progress import Progress
 from taxostream.registry import Registry
 from taxostream.taxonomy import Taxonomy
 from taxostream.taxonomy.names import quoted
+from taxostream_services.operations.topics import read_to_end
 from taxostream_services.versions import fetch_model, store_model
 
 
@@ -110,7 +110,7 @@ def _by_id(pages: list[Page], taxonomy: Taxonomy) -> dict[str, Page]:
 
 def _survey(bus: Bus) -> _Written:
     written = _Written()
-    for record in _feedback(bus):
+    for record in chain.from_iterable(read_to_end(bus, "feedback")):
         try:
             event = decode_feedback(record.value)
             if isinstance(event, TaxonomyChange):
@@ -123,18 +123,6 @@ def _survey(bus: Bus) -> _Written:
                 written.seeds[str(event.id)] = hash(record.value)
                 written.last_seed = record.offset
     return written
-
-
-def _feedback(bus: Bus) -> Iterator[Record]:
-    end, position = bus.end_offsets("feedback")[0], 0
-    heard = time.monotonic()
-    with bus.read("feedback") as reader:
-        while position < end:
-            if records := reader.poll():
-                yield from records
-                position, heard = records[-1].offset + 1, time.monotonic()
-            elif time.monotonic() - heard > bus.options.timeout:
-                raise UnavailableError("feedback: the bus stopped answering; run `init` again")
 
 
 def _other_data(what: str, command: str) -> InputError:

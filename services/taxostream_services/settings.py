@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
@@ -16,6 +16,9 @@ from taxostream.bus import Bus, BusOptions, open_bus
 from taxostream.errors import InputError
 from taxostream.registry import Registry, open_registry
 from taxostream.taxonomy.names import quoted
+
+if TYPE_CHECKING:
+    from taxostream.adjusting.adjuster import Options
 
 FILE = Path("taxostream.toml")
 PREFIX = "TAXOSTREAM_"
@@ -50,6 +53,16 @@ class Settings(BaseSettings):
     min_confidence: float = Field(default=0.0, ge=0, le=1)
     top: int = Field(default=0, ge=0)
     explain: bool = False
+    review_share: float = Field(default=0.02, ge=0, le=1)
+    review_per_minute: float = Field(default=120.0, gt=0, allow_inf_nan=False)
+
+    publish: Literal["auto", "manual"] = "auto"
+    adjust_interval: float = Field(default=3600.0, gt=0, allow_inf_nan=False)
+    adjust_cooldown: float = Field(default=60.0, ge=0, allow_inf_nan=False)
+    search_seconds: float = Field(default=60.0, ge=0, allow_inf_nan=False)
+    corpus_pages: int = Field(default=200_000, gt=0)
+    corpus_bytes: int = Field(default=1 << 30, gt=0)
+    keep_versions: int = Field(default=10, ge=1)
 
     @classmethod
     def settings_customise_sources(
@@ -73,6 +86,16 @@ class Settings(BaseSettings):
             kafka=self.kafka,
         )
         return open_bus(self.bus.get_secret_value(), self.home.expanduser(), options)
+
+    def adjusting(self) -> "Options":
+        from taxostream.adjusting.adjuster import Options
+
+        return Options(self.search_seconds, self.corpus_pages, self.corpus_bytes)
+
+    def revealed(self) -> dict[str, Any]:
+        """Every value, passwords included, as JSON that `Settings(**...)` takes back."""
+        secrets = {name: getattr(self, name).get_secret_value() for name in ("bus", "registry")}
+        return self.model_dump(mode="json") | secrets | {"kafka": self.kafka}
 
     def open_registry(self) -> Registry:
         return open_registry(self.registry.get_secret_value(), self.home.expanduser(), self.prefix)

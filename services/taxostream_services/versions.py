@@ -29,7 +29,7 @@ def store_model(registry: Registry, model: Model, origin: str) -> None:
         manifest.learner,
         manifest.pages,
         len(model.taxonomy),
-        hashlib.sha256(codec.encode(manifest.taxonomy)).hexdigest()[:16],
+        hashlib.sha256(codec.encode(model.taxonomy.categories)).hexdigest()[:16],
         manifest.scores,
         manifest.lineage,
         origin,

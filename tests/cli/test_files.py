@@ -141,9 +141,11 @@ def test_taxonomy_show_draws_both_trees_and_its_json_reads_back(user, saved):
 
 def test_the_demo_ignores_the_users_installation(user):
     user.settings = {"home": "mine", "bus": "not a url", "registry": "not a url"}
-    assert "Sports > " in user.run("demo").stdout
     report = user.report("demo")
-    assert 0.8 * report["pages"] < report["right"] < report["pages"]
+    recall = report["hurricane_recall"]
+    assert recall["drifted"] < 0.5 < 0.8 < min(recall["healthy"], recall["repaired"])
+    assert {incident["reason"] for incident in report["incidents"]} == {"recovered"}
+    assert report["version"] in [decision["version"] for decision in report["decisions"]]
     assert not list(user.folder.iterdir())
 
 

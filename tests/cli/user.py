@@ -83,10 +83,13 @@ class User:
         """The same installation, for looking at it from inside."""
         return Settings(**{"home": self.folder / ".taxostream"} | self.settings)
 
-    def classifier(self, *args):
-        log = self.folder / f"classifier-{len(self._started)}.log"
+    def service(self, *args):
+        log = self.folder / f"service-{len(self._started)}.log"
         with log.open("wb") as file:
-            return Running(self.start("run", "classifier", *args, stderr=file), log)
+            return Running(self.start(*args, stderr=file), log)
+
+    def classifier(self, *args):
+        return self.service("run", "classifier", *args)
 
 
 class Running:

@@ -69,10 +69,10 @@ def test_new_pages_must_be_won_at_a_far_higher_rate_than_their_like_are_lost(lea
 
 
 def test_drift_is_repaired_by_a_candidate_that_never_saw_the_gate_pages(monkeypatch):
-    loop, trained, real = new_loop(), [], adjuster.train
+    loop, trained, real = new_loop(), [], adjuster.prepare
     loop.deliver(STORM)
     monkeypatch.setattr(
-        adjuster, "train", lambda pages, *a, **k: trained.append(pages) or real(pages, *a, **k)
+        adjuster, "prepare", lambda pages, *a, **k: trained.append(pages) or real(pages, *a, **k)
     )
     run, decision = run_on(loop)
     model = run.refit(0)

@@ -96,6 +96,8 @@ def test_labels_resolve_at_their_offset_and_follow_merges():
         (b'{"text": "x", "label": "golf", "kind": "guess"}', "kind"),
         (b'{"taxostream": "retraction"}', "names no labels"),
         (b'{"taxostream": "taxonomy", "taxonomy": {"categories": 3}}', "not a taxonomy"),
+        (b'{"taxostream": "retraction", "id": 1, "offset": 1' + b"0" * 30 + b"}", "offset"),
+        (taxonomy(), "no categories"),
         (b'{"taxostream": "prophecy"}', "does not know"),
     ],
 )

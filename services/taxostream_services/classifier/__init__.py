@@ -1,6 +1,9 @@
 """The classifier: pages in, results out, and nothing committed before it is acknowledged."""
 
-from taxostream_services.classifier.messages import read_pages, send_results
+import time
+
+from taxostream.feedback.review import ReviewSampler
+from taxostream_services.classifier.messages import read_pages, send_results, send_reviews
 from taxostream_services.classifier.tally import Tally
 from taxostream_services.runtime.dead_letters import send_dead_letters
 from taxostream_services.runtime.service import Service
@@ -11,6 +14,7 @@ def run_classifier(service: Service) -> None:
     """Classify until the service stops. After a crash a page may get its result twice."""
     settings = service.settings
     tally = Tally(service.metrics)
+    sampler = ReviewSampler(settings.review_share, settings.review_per_minute)
     models = ServingModel(service)
     models.current()  # A member without a model would hold partitions that others could serve.
 
@@ -25,5 +29,6 @@ def run_classifier(service: Service) -> None:
         )
         refusals += send_results(service, records, results)
         send_dead_letters(service, "pages", refusals)
-        tally.count(records, results, model.taxonomy)
+        reviews = send_reviews(service, sampler.pick(pages, results, time.monotonic()))
+        tally.count(records, results, reviews, model.taxonomy)
         batch.commit()

@@ -6,6 +6,7 @@ from taxostream import codec
 from taxostream.bus import Message, Record
 from taxostream.errors import InputError
 from taxostream.events import Page, Result
+from taxostream.feedback.events import Review
 from taxostream_services.runtime.dead_letters import Refusal
 from taxostream_services.runtime.service import Service
 
@@ -50,3 +51,13 @@ def send_results(service: Service, records: list[Record], results: list[Result])
         first = send_results(service, records[:half], results[:half])
         return first + send_results(service, records[half:], results[half:])
     return []
+
+
+def send_reviews(service: Service, reviews: list[Review]) -> list[Review]:
+    """Send them and return those sent: one that is too large for the bus is passed over."""
+    try:
+        if reviews:
+            service.send("review", [Message(codec.encode(review)) for review in reviews])
+    except InputError:
+        return [r for r in reviews if send_reviews(service, [r])] if reviews[1:] else []
+    return reviews

@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from taxostream.bus import Record
 from taxostream.events import Result
+from taxostream.feedback.events import Review
 from taxostream.taxonomy import Taxonomy
 from taxostream_services.runtime.metrics import (
     MOST_CATEGORY_SERIES,
@@ -25,10 +26,18 @@ class Tally:
         # A series that starts at 0 lets `increase()` see the first event.
         for status in ("labeled", "partial", "unknown"):
             self._metrics.results.labels(status)
+        for picked in ("random", "uncertain"):
+            self._metrics.reviews.labels(picked)
         for kind in ("unreadable", "no_id", "too_large"):
             shared.dead_letters.labels(kind)
 
-    def count(self, records: list[Record], results: list[Result], taxonomy: Taxonomy) -> None:
+    def count(
+        self,
+        records: list[Record],
+        results: list[Result],
+        reviews: list[Review],
+        taxonomy: Taxonomy,
+    ) -> None:
         metrics = self._metrics
         if taxonomy is not self._taxonomy:
             self._taxonomy = taxonomy
@@ -39,6 +48,8 @@ class Tally:
         metrics.confidence.observe(map(attrgetter("confidence"), results))
         for status, count in Counter(map(attrgetter("status"), results)).items():
             metrics.results.labels(status).inc(count)
+        for review in reviews:
+            metrics.reviews.labels(review.picked).inc()
         others = 0
         for top, count in Counter([r.path_ids[0] for r in results if r.path_ids]).most_common():
             if top in self._exported or len(self._exported) < MOST_CATEGORY_SERIES:

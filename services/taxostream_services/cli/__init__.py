@@ -17,13 +17,18 @@ from taxostream_services.cli import (
     classify,
     demo,
     evaluate,
+    feedback,
+    incidents,
     init,
     models,
+    replay,
     run,
     send,
+    status,
     tail,
     taxonomy,
     train,
+    up,
 )
 from taxostream_services.cli.terminal import note
 
@@ -61,12 +66,17 @@ def _app() -> typer.Typer:
     app.command()(adjust.adjust)
     app.command()(classify.classify)
     app.command()(evaluate.evaluate)
+    app.command()(replay.replay)
     app.command()(init.init)
+    app.command()(up.up)
+    app.command()(status.status)
     app.command()(tail.tail)
     app.add_typer(run.app, name="run")
     app.add_typer(send.app, name="send")
     app.add_typer(models.app, name="models")
     app.add_typer(taxonomy.app, name="taxonomy")
+    app.add_typer(feedback.app, name="feedback")
+    app.add_typer(incidents.app, name="incidents")
     return app
 
 

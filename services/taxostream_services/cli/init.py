@@ -59,6 +59,6 @@ def init(
         say(f"Wrote {counted(written, 'seed label')} to feedback.")
     if model:
         say(trained_on(model), held_out_score(model.manifest.scores))
-        say(f"Published version {serving}. Next: taxostream run classifier")
+        say(f"Published version {serving}. Next: taxostream up")
     else:
         say(f"Already set up: version {serving} goes on serving.")

@@ -7,35 +7,49 @@ import typer
 
 from taxostream.errors import InputError
 from taxostream_services.cli.options import AsJson, with_settings
-from taxostream_services.cli.summaries import held_out_score, model_facts, show_moves, trained_on
-from taxostream_services.cli.terminal import say, table, write_json
+from taxostream_services.cli.summaries import (
+    held_out_score,
+    model_facts,
+    show_decision,
+    show_moves,
+    trained_on,
+)
+from taxostream_services.cli.terminal import note, say, table, write_json
 
 if TYPE_CHECKING:
+    from taxostream.adjusting.decision import Decision
     from taxostream.registry import State
     from taxostream_services.settings import Settings
 
 app = typer.Typer(help="See the stored versions, and choose which serves.", no_args_is_help=True)
 
-_NONE = "no version is published; run `taxostream init` or `taxostream models publish`"
+_SHOWN_DECISIONS = 10
 _PAUSED = "Automatic publishing is paused until `taxostream models resume`."
 
 
 @app.command("list")
 @with_settings()
 def list_versions(settings: "Settings", as_json: AsJson = False) -> None:
-    """List the stored versions, oldest first."""
+    """List the stored versions, oldest first, and the gate's decisions."""
+    from taxostream.feedback.events import timestamp
+    from taxostream_services.operations.rollout import NOTHING_SERVES
+    from taxostream_services.operations.runs import decisions
     from taxostream_services.versions import description_of
 
     with settings.open_registry() as registry:
-        state, entries = registry.state(), registry.versions()
+        state, entries, made = registry.state(), registry.versions(), decisions(registry)
     if as_json:
-        versions = [{"version": e.version, "bytes": e.size, **e.description} for e in entries]
-        write_json({**_state_facts(state), "versions": versions})
+        versions = [
+            {"version": e.version, "state": _role(e.version, state, made), "bytes": e.size}
+            | e.description
+            for e in entries
+        ]
+        write_json({**_state_facts(state), "versions": versions, "decisions": made})
         return
     rows = [
         (
             entry.version,
-            _role(entry.version, state),
+            _role(entry.version, state, made),
             about.origin,
             about.learner,
             f"{about.pages:,}",
@@ -49,7 +63,14 @@ def list_versions(settings: "Settings", as_json: AsJson = False) -> None:
         header = "version state from learner pages categories accuracy macro-F1"
         table(rows, header.split())
     else:
-        say(f"{_NONE[0].upper()}{_NONE[1:]}.")
+        say(f"{NOTHING_SERVES[0].upper()}{NOTHING_SERVES[1:]}.")
+    if made:
+        say("")
+        latest = [
+            (timestamp(d.at), d.trigger, d.outcome, d.version or "-", d.reason)
+            for d in made[-_SHOWN_DECISIONS:]
+        ]
+        table(latest, ["decided", "trigger", "outcome", "version", "reason"])
     if state.paused:
         say(_PAUSED)
 
@@ -63,24 +84,30 @@ def show(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show a version's score, lineage and moves."""
+    """Show a version's score, lineage, gate figures and moves."""
+    from taxostream_services.operations.rollout import NOTHING_SERVES
+    from taxostream_services.operations.runs import decisions
     from taxostream_services.versions import fetch_model
 
     with settings.open_registry() as registry:
         state = registry.state()
         if not (version := version or state.serving):
-            raise InputError(_NONE)
-        model = fetch_model(registry, version)
+            raise InputError(NOTHING_SERVES)
+        model, made = fetch_model(registry, version), decisions(registry)
+    role = _role(version, state, made)
+    decision = next((found for found in made if found.version == version), None)
     if as_json:
-        write_json({**model_facts(model), "state": _role(version, state)})
+        write_json({**model_facts(model), "state": role, "decision": decision})
         return
     manifest = model.manifest
-    say(f"Version {version} ({_role(version, state)}), learner {manifest.learner}.")
+    say(f"Version {version} ({role}), learner {manifest.learner}.")
     say(trained_on(model), held_out_score(manifest.scores))
     if manifest.lineage.parent:
         say(f"Made from version {manifest.lineage.parent}.")
     if manifest.lineage.trained_through is not None:
         say(f"Learnt from feedback through offset {manifest.lineage.trained_through:,}.")
+    if decision:
+        show_decision(decision)
     show_moves(model)
 
 
@@ -95,22 +122,24 @@ def publish(
 ) -> None:
     """Check a model and make it the serving version."""
     import taxostream
-    from taxostream_services.versions import fetch_model, store_model
+    from taxostream_services.operations import rollout
+    from taxostream_services.operations.topics import open_corpus
 
-    with settings.open_registry() as registry:
-        state = registry.state()
-        stored = {entry.version for entry in registry.versions()}
-        if which in stored:
-            model = fetch_model(registry, which)
-        elif Path(which).exists():
+    with settings.open_bus() as bus, settings.open_registry() as registry:
+        model = None
+        if which not in {entry.version for entry in registry.versions()}:
+            if not Path(which).exists():
+                raise InputError(f"{which}: no such file or version; see `taxostream models list`")
             model = taxostream.load(which)
-            store_model(registry, model, "file")
-        else:
-            raise InputError(f"{which}: no such file or version; see `taxostream models list`")
-        if state.serving is None:
-            with settings.open_bus() as bus:
-                bus.ensure_topics()
-        state = registry.publish(model.version, state)
+        bus.ensure_topics()
+        with open_corpus(settings, bus) as corpus:
+            if model is None:
+                state = rollout.publish_stored(registry, corpus, which)
+            else:
+                state, changes = rollout.publish_model(bus, registry, corpus, model)
+                if changes:
+                    note(f"notice: its taxonomy now applies to feedback ({len(changes):,} changes)")
+        registry.prune(settings.keep_versions)
     _report(state, as_json)
 
 
@@ -118,46 +147,26 @@ def publish(
 @with_settings()
 def rollback(settings: "Settings", as_json: AsJson = False) -> None:
     """Go back to the version before, and pause automatic publishing."""
-    from taxostream.registry import State
-    from taxostream_services.versions import description_of, fetch_model
+    from taxostream_services.operations import rollout
 
-    with settings.open_registry() as registry:
-        state = registry.state()
-        if state.serving is None or state.previous is None:
-            raise InputError(
-                "there is no version to go back to; choose one with `taxostream models publish`"
-            )
-        now, before = (
-            description_of(registry.describe(v)) for v in (state.serving, state.previous)
-        )
-        if now.taxonomy != before.taxonomy:
-            raise InputError(
-                f"version {state.previous} has another taxonomy, so its results would name other "
-                f"categories; to serve it anyway, run `taxostream models publish {state.previous}`"
-            )
-        fetch_model(registry, state.previous)
-        # With no `previous`, a second rollback cannot bring the bad version back.
-        state = registry.set_state(state, State(state.previous, paused=True, note=state.note))
-    _report(state, as_json)
+    with settings.open_bus() as bus, settings.open_registry() as registry:
+        _report(rollout.rollback(bus, registry), as_json)
 
 
 @app.command()
 @with_settings()
 def resume(settings: "Settings", as_json: AsJson = False) -> None:
     """Let the adjuster publish again after a rollback."""
-    from msgspec.structs import replace
+    from taxostream_services.operations import rollout
 
     with settings.open_registry() as registry:
-        state = registry.state()
-        if state.serving is None:
-            raise InputError(_NONE)
-        if state.paused:
-            state = registry.set_state(state, replace(state, paused=False))
-    _report(state, as_json)
+        _report(rollout.resume(registry), as_json)
 
 
-def _role(version: str, state: "State") -> str:
-    return {state.previous: "previous", state.serving: "serving"}.get(version, "stored")
+def _role(version: str, state: "State", made: "list[Decision]") -> str:
+    held = any(found.version == version and found.outcome == "held" for found in made)
+    roles = {state.previous: "previous", state.serving: "serving"}
+    return roles.get(version, "held" if held else "stored")
 
 
 def _state_facts(state: "State") -> dict[str, object]:

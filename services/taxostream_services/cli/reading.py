@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from taxostream.events import Page
-from taxostream.files import Problem, read_pages, read_taxonomy_file
+from taxostream.files import Problem, TaxonomyFile, read_pages, read_taxonomy_file
 from taxostream.progress import Progress
 from taxostream.taxonomy import Taxonomy
 from taxostream_services.cli.options import columns_of, origin_of
@@ -26,28 +26,38 @@ class Notices:
             note("notice: there are more, which `taxostream check` lists")
 
 
-def read_given_taxonomy(path: Path) -> Taxonomy:
+def read_given_taxonomy(path: Path) -> TaxonomyFile:
     """The taxonomy in a file, with its notices shown."""
     given, notify = read_taxonomy_file(origin_of(path)), Notices()
     for notice in given.notices:
         notify(notice)
-    return given.taxonomy
+    return given
 
 
 def read_labelled(
     data: list[Path], taxonomy_file: Path | None, column: list[str] | None, progress: Progress
 ) -> tuple[list[Page], Taxonomy]:
     """The pages of all files, and the given taxonomy or else the one that their labels imply."""
+    files, taxonomy = read_labelled_files(data, taxonomy_file, column, progress)
+    return [page for pages in files for page in pages], taxonomy
+
+
+def read_labelled_files(
+    data: list[Path], taxonomy_file: Path | None, column: list[str] | None, progress: Progress
+) -> tuple[list[list[Page]], Taxonomy]:
+    """As `read_labelled`, with each file's pages apart."""
     notify = Notices()
-    taxonomy = read_given_taxonomy(taxonomy_file) if taxonomy_file else None
-    pages: list[Page] = []
+    taxonomy = read_given_taxonomy(taxonomy_file).taxonomy if taxonomy_file else None
+    files: list[list[Page]] = []
     for path in data:
-        progress(f"Reading {path.name}", len(pages), None)
-        pages += read_pages(
+        progress(f"Reading {path.name}", sum(map(len, files)), None)
+        pages = read_pages(
             origin_of(path),
             taxonomy=taxonomy,
             labelled=True,
             columns=columns_of(column),
             notify=notify,
         )
-    return pages, taxonomy or Taxonomy.from_labels(page.label for page in pages if page.label)
+        files.append(pages)
+    labels = (page.label for pages in files for page in pages if page.label)
+    return files, taxonomy or Taxonomy.from_labels(labels)

@@ -1,6 +1,8 @@
 """`taxostream send`."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -56,15 +58,26 @@ def feedback(
     column: ColumnFlags = None,
     as_json: AsJson = False,
 ) -> None:
-    """Send labelled pages to be learnt from."""
+    """Send labelled pages to be learnt from. For a page on `review`, id and label are enough."""
     from taxostream.feedback.events import Feedback, checked
+    from taxostream_services.operations.labels import Reviews, filled, needs_content
+    from taxostream_services.operations.topics import open_tables
 
-    def completed(event: Feedback) -> Feedback:
-        event.source = event.source or source
-        event.kind = kind or event.kind
-        return checked(event)
+    with ExitStack() as stack:
 
-    _send(settings, "feedback", file, column, as_json, Feedback, completed)
+        @cache
+        def reviews() -> Reviews:
+            bus = stack.enter_context(settings.open_bus())
+            found = Reviews(stack.enter_context(open_tables(settings, bus)))
+            found.catch_up(bus)
+            return found
+
+        def completed(event: Feedback) -> Feedback:
+            event.source = event.source or source
+            event.kind = kind or event.kind
+            return checked(filled(event, reviews()) if needs_content(event) else event)
+
+        _send(settings, "feedback", file, column, as_json, Feedback, completed)
 
 
 def _send(

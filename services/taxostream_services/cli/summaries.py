@@ -6,6 +6,7 @@ from taxostream_services.cli.terminal import counted, say, table
 
 if TYPE_CHECKING:
     from taxostream import Model
+    from taxostream.adjusting.decision import Decision
     from taxostream.model.manifest import Scores
 
 
@@ -49,3 +50,31 @@ def show_moves(model: "Model") -> None:
         for move in model.manifest.moves
     ]
     table(rows, ["move", "node", "from", "to", "gain", "evidence"])
+
+
+def show_decision(decision: "Decision") -> None:
+    from taxostream.reports.loop_words import behind
+
+    name = f"Version {decision.version}" if decision.version else "The candidate"
+    say(
+        f"{name} was {decision.outcome}: {decision.reason}.",
+        f"Trigger: {decision.trigger}, with {counted(decision.new_labels, 'new label')}.",
+    )
+    older = [decision.older] if decision.older else []
+    older += [found for found in decision.regressions if found.categories]
+    rows = [
+        (
+            kind,
+            *(f"{n:,}" for n in (c.pages, c.serving, c.candidate, c.gained, c.lost)),
+            f"{c.p:.2g}",
+            ", ".join(c.categories) or "all",
+        )
+        for kind, comparisons in (("gate", decision.gate), ("older", older))
+        for c in comparisons
+    ]
+    if rows:
+        header = ["on", "pages", "right before", "right now", "gained", "lost", "p", "categories"]
+        table(rows, header)
+    if decision.outcome == "held":
+        say(f"Behind it: {behind(decision)}.")
+        say(f"To serve it: taxostream models publish {decision.version}")

@@ -7,16 +7,19 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from taxostream_services.cli.options import AsJson
+from taxostream_services.cli.options import AsJson, with_settings
+from taxostream_services.cli.progress import showing_progress
 from taxostream_services.cli.summaries import show_moves
 from taxostream_services.cli.terminal import counted, say, table, write, write_json
 
 if TYPE_CHECKING:
     from taxostream import Model, Taxonomy
+    from taxostream_services.operations.editing import Effect
+    from taxostream_services.settings import Settings
 
 Node = TypeVar("Node")
 
-app = typer.Typer(help="Look at a taxonomy.", no_args_is_help=True)
+app = typer.Typer(help="Look at a taxonomy, or change the one in use.", no_args_is_help=True)
 
 
 @app.command()
@@ -35,10 +38,59 @@ def show(
     if _is_model(file):
         _show_model(taxostream.load(file), as_json)
     elif as_json:
-        write(files.format_taxonomy(read_given_taxonomy(file)))
+        write(files.format_taxonomy(read_given_taxonomy(file).taxonomy))
     else:
-        taxonomy = read_given_taxonomy(file)
+        taxonomy = read_given_taxonomy(file).taxonomy
         say(*_taxonomy_lines(taxonomy), "", counted(len(taxonomy), "category", "categories") + ".")
+
+
+@app.command()
+@with_settings()
+def apply(
+    settings: "Settings",
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The edited taxonomy.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the difference.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what an edited taxonomy changes, and publish a version that follows it."""
+    from taxostream_services.cli.reading import read_given_taxonomy
+    from taxostream_services.operations import editing
+    from taxostream_services.operations.topics import open_corpus
+
+    given, version = read_given_taxonomy(file), None
+    with (
+        settings.open_bus() as bus,
+        settings.open_registry() as registry,
+        open_corpus(settings, bus) as corpus,
+    ):
+        taxonomy, effects = editing.plan(corpus, given)
+        if not as_json:
+            _show_effects(effects)
+        if not dry_run:
+            with showing_progress() as progress:
+                version = editing.apply(settings, bus, registry, corpus, taxonomy, progress)
+    if as_json:
+        write_json({"changes": effects, "version": version})
+    else:
+        say(f"Version {version} serves this taxonomy." if version else "Nothing was changed.")
+
+
+def _show_effects(effects: "list[Effect]") -> None:
+    if not effects:
+        say("No category is added, renamed, moved, merged or retired.")
+        return
+    fates = {"added": "brought back", "merged": "follow", "retired": "set aside"}
+    rows = [
+        (
+            e.kind,
+            e.id,
+            " > ".join(e.before) or "-",
+            " > ".join(e.after) or "-",
+            f"{e.labels:,} {fates.get(e.kind, 'kept')}" if e.labels else "none",
+        )
+        for e in effects
+    ]
+    table(rows, ["change", "id", "before", "after", "stored labels"])
 
 
 def _is_model(file: Path) -> bool:

@@ -25,7 +25,7 @@ class Refusal(NamedTuple):
     """`kind` labels the metric and the log. `reason` may quote the message, so it does neither."""
 
     record: Record
-    kind: Literal["unreadable", "no_id", "too_large"]
+    kind: Literal["unreadable", "no_id", "too_large", "bad_feedback"]
     reason: str
 
 

@@ -1,6 +1,6 @@
 """The catalogue of metrics: one class for what every service has, and one for each service."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from prometheus_client import (
@@ -10,7 +10,7 @@ from prometheus_client import (
     ProcessCollector,
     disable_created_metrics,
 )
-from prometheus_client.core import HistogramMetricFamily
+from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
@@ -46,6 +46,24 @@ class BatchHistogram(Collector):
         bounds = map(floatToGoString, self._bounds)
         buckets = list(zip(bounds, counts.cumsum().tolist(), strict=True))
         yield HistogramMetricFamily(self._name, self._help, buckets=buckets, sum_value=total)
+
+
+class CategoryGauge(Collector):
+    """A value for each of some categories, all replaced at once, so that no series lingers."""
+
+    def __init__(self, name: str, help: str, registry: CollectorRegistry) -> None:
+        self._name, self._help = name, help
+        self._values: Mapping[str, float] = {}
+        registry.register(self)
+
+    def replace(self, values: Mapping[str, float]) -> None:
+        self._values = values
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        family = GaugeMetricFamily(self._name, self._help, labels=["category"])
+        for category, value in self._values.items():
+            family.add_metric([category], value)
+        yield family
 
 
 class ServiceMetrics:
@@ -114,4 +132,102 @@ class ClassifierMetrics:
         )
         self.confidence = BatchHistogram(
             "taxostream_result_confidence", "The confidence of results.", _TENTHS, registry
+        )
+        self.reviews = Counter(
+            "taxostream_reviews_total", "Pages sent to review.", ["picked"], registry=registry
+        )
+
+
+class MonitorMetrics:
+    """What the monitor adds. Series by category are those of the worst categories."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        self.labels = Counter(
+            "taxostream_feedback_labels_total",
+            "Labels taken in; a repeat is not.",
+            ["kind"],
+            registry=registry,
+        )
+        self.withdrawn = Counter(
+            "taxostream_feedback_withdrawn_total",
+            "Labels that were replaced or retracted.",
+            registry=registry,
+        )
+        self.accuracy = Gauge(
+            "taxostream_audit_accuracy_ratio",
+            "Of the latest thousand audits; NaN with none.",
+            registry=registry,
+        )
+        self.categories = Gauge(
+            "taxostream_categories",
+            "Categories by whether they have enough audits.",
+            ["audits"],
+            registry=registry,
+        )
+        self.recall = CategoryGauge(
+            "taxostream_category_recall_ratio", "Recall on the latest audits.", registry=registry
+        )
+        self.baseline = CategoryGauge(
+            "taxostream_category_baseline_recall_ratio",
+            "The recall that counts as usual.",
+            registry=registry,
+        )
+        self.support = CategoryGauge(
+            "taxostream_category_audits", "The audits behind the recall.", registry=registry
+        )
+        self.ambiguity = CategoryGauge(
+            "taxostream_category_ambiguity",
+            "P_AB + P_BA with the most confused partner.",
+            registry=registry,
+        )
+        self.drifting = CategoryGauge(
+            "taxostream_category_drifting",
+            "1 for a category with an open incident.",
+            registry=registry,
+        )
+        self.open = Gauge(
+            "taxostream_open_incidents", "Incidents that are open.", ["signal"], registry=registry
+        )
+        self.opened = Counter(
+            "taxostream_incidents_total",
+            "Incidents that were opened.",
+            ["signal"],
+            registry=registry,
+        )
+
+
+class AdjusterMetrics:
+    """What the adjuster adds."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        self.leading = Gauge(
+            "taxostream_adjuster_leading",
+            "1 while this adjuster holds the lease.",
+            registry=registry,
+        )
+        self.runs = Counter(
+            "taxostream_adjuster_runs_total",
+            "Runs that ended in a decision.",
+            ["trigger"],
+            registry=registry,
+        )
+        self.run_seconds = Gauge(
+            "taxostream_adjuster_last_run_seconds", "How long the last run took.", registry=registry
+        )
+        self.decisions = Counter(
+            "taxostream_gate_decisions_total",
+            "What became of candidates.",
+            ["outcome"],
+            registry=registry,
+        )
+        self.paused = Gauge(
+            "taxostream_publishing_paused",
+            "1 from a rollback until `models resume`.",
+            registry=registry,
+        )
+        self.held = Gauge(
+            "taxostream_held_candidate_info",
+            "1 while a candidate awaits an operator.",
+            ["version", "categories", "sources"],
+            registry=registry,
         )

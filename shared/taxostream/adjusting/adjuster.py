@@ -17,14 +17,17 @@ from taxostream.feedback.corpus import Corpus, Labelled
 from taxostream.feedback.events import Incident
 from taxostream.feedback.selection import within_budget
 from taxostream.limits import MIB
+from taxostream.model.corpus import prepare
 from taxostream.model.manifest import Lineage
 from taxostream.model.model import Model
-from taxostream.model.training import train
+from taxostream.model.training import fit_model, thread_pool
 from taxostream.progress import Progress, silent
+from taxostream.search.adjusting import adjust
 from taxostream.taxonomy import Taxonomy
-from taxostream.taxonomy.routing import RoutingTree
 
 _MOST_NAMED: Final = 10
+
+APART: Final = "most training pages of the serving version are not in the corpus"
 
 
 class Options(Struct, frozen=True):
@@ -45,6 +48,17 @@ def trained_through(model: Model) -> int:
 def lags(model: Model, corpus: Corpus) -> bool:
     """Whether the editors' categories are other than the model's."""
     return bool(corpus.taxonomy) and corpus.taxonomy.categories != model.taxonomy.categories
+
+
+def stands_apart(model: Model, corpus: Corpus) -> bool:
+    """Whether a model was trained elsewhere, mostly on pages that the corpus lacks.
+
+    A candidate would forget them, and no comparison on older pages could show it.
+    """
+    if trained_through(model) >= 0:
+        return False
+    shared = model.saw(Page(label.page) for label in corpus.labels()).sum()
+    return bool(2 * shared < model.manifest.pages)
 
 
 class Run:
@@ -78,10 +92,12 @@ class Run:
             source = labels if self._follows and known >= 0 else corpus.labels
             self._labels = within_budget(source, options.most_pages, options.most_bytes)
             self._pages = [corpus.page(label) for label in self._labels]
+            self._apart = stands_apart(serving, corpus)
             retracted = corpus.retracted_since(known)
         self._new = [at for at, label in enumerate(self._labels) if label.offset > known]
         self.has_news = bool(self._labels and (self._follows or self._new or retracted))
-        self._tree: RoutingTree = serving.tree
+        self._basis = serving
+        """Whose routing tree and settings the next training starts from."""
         self._whole: Model | None = None
 
     def decide(self, trigger: Trigger, clock: Callable[[], float], hold: str | None) -> Decision:
@@ -104,7 +120,7 @@ class Run:
             return decision
         if not self._follows:
             self._judge(decision)
-        if hold:
+        if hold := hold or (APART if self._apart and decision.outcome == "published" else None):
             decision.outcome, decision.reason = "held", f"{hold}; {decision.reason}"
         if decision.outcome == "held" and not self._follows:
             self._blame(decision)
@@ -137,7 +153,7 @@ class Run:
         candidate = self._train(
             [at for at in range(len(labels)) if at not in withheld], search=True
         )
-        self._tree, self._whole = candidate.tree, None if withheld else candidate
+        self._basis, self._whole = candidate, None if withheld else candidate
 
         opened = [incident for incident in self._incidents if incident.state == "opened"]
         index = self._taxonomy.index
@@ -175,14 +191,29 @@ class Run:
     def _train(self, chosen: Sequence[int], *, search: bool) -> Model:
         pages: list[Page] = [self._pages[at] for at in chosen]
         weights = recency_weights([self._labels[at] for at in chosen], self._incidents)
-        manifest = self._serving.manifest
-        return train(
-            pages,
-            self._taxonomy,
-            learner=manifest.learner,
-            seed=manifest.seed,
-            tree=self._tree,
-            weights=weights,
-            threads=self._options.threads,
-            progress=self._progress,
+        basis, options = self._basis, self._options
+        learner, seed, settings = (
+            basis.manifest.learner,
+            basis.manifest.seed,
+            basis.manifest.settings,
         )
+        if search and options.search_seconds:
+            return adjust(
+                pages,
+                self._taxonomy,
+                budget=options.search_seconds,
+                learner=learner,
+                seed=seed,
+                tree=basis.tree,
+                settings=settings,
+                weights=weights,
+                threads=options.threads,
+                progress=self._progress,
+            )
+        # As `train` does, but the model remembers the search that made its tree.
+        corpus = prepare(pages, self._taxonomy, learner, basis.tree, weights, settings)
+        moves, made = basis.manifest.moves, basis.manifest.adjustment
+        if basis is self._serving:
+            moves, made = [], None
+        with thread_pool(options.threads) as pool:
+            return fit_model(corpus, corpus.tree, seed, pool, self._progress, None, moves, made)

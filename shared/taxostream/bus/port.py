@@ -6,10 +6,9 @@ A `Bus` may be shared by threads; a `Reader` or `Consumer` belongs to one thread
 """
 
 import re
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Final, Literal, Self, TypeVar
@@ -83,7 +82,7 @@ class BusOptions(Struct, frozen=True, forbid_unknown_fields=True):
         return self.partitions if topic in PARALLEL_TOPICS else 1
 
 
-class Closing(AbstractContextManager["Closing"]):
+class Closing(ABC):
     @abstractmethod
     def close(self) -> None:
         """Let go of connections and partitions. It commits nothing and may be repeated."""

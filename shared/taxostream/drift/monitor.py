@@ -188,7 +188,7 @@ class Monitor:
         about, before, after = subject(incident), incident.before, incident.after
         trials = self._trials(about, incident.categories[-1], incident.offset)
         if incident.signal == "ambiguity":
-            reverse = self.baselines[incident.categories[1]].rate(about[1]).level
+            reverse = self.baselines[incident.categories[-1]].rate(about[1]).level
             before, after = min(1, 1 - before + reverse), max(0, 1 - after + reverse)
         if incident.pool is None:  # the level before the incident, even if baselines were lost
             trials = (trial._replace(usual=Rate(before, 1)) for trial in trials)

@@ -156,7 +156,7 @@ class Corpus:
             "page = ?": page,
             "source = ?": retraction.source,
             "at >= ?": retraction.since,
-            "offset = ?": None if retraction.offset is None else float(retraction.offset),
+            "offset = ?": retraction.offset,
         }
         given = {test: value for test, value in tests.items() if value is not None}
         where = " AND ".join(["retracted_by IS NULL", *given])
@@ -243,7 +243,9 @@ class Corpus:
             )
 
     def _adopt(self, event: TaxonomyChange) -> Taxonomy:
-        stored = Taxonomy.from_json(event.taxonomy).to_json()
+        if not (taxonomy := Taxonomy.from_json(event.taxonomy)):
+            raise InputError("the taxonomy has no categories; use `taxostream taxonomy apply`")
+        stored = taxonomy.to_json()
         self.tables.set_mark("taxonomy", stored)
         self.tables.set_mark("taxonomy digest", hashlib.sha256(codec.encode(stored)).hexdigest())
         return self.taxonomy

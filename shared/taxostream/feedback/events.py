@@ -17,6 +17,8 @@ from taxostream.files.pages import has_content
 Kind = Literal["audit", "correction", "seed"]
 Signal = Literal["recall", "ambiguity"]
 
+Offset = Annotated[int, Meta(ge=0, lt=2**62)]
+
 _TAG: Final = "taxostream"
 
 
@@ -45,7 +47,7 @@ class Retraction(Struct, tag_field=_TAG, tag="retraction", omit_defaults=True):
     source: str | None = None
     since: float | None = None
     """Seconds since the epoch, compared with the time at which a label reached the topic."""
-    offset: int | None = None
+    offset: Offset | None = None
     """Of one label, which makes a retraction safe to deliver twice."""
 
 
@@ -86,9 +88,9 @@ class Incident(Struct, omit_defaults=True):
     labels: int
     model: str
     ts: str
-    since: int = 0
+    since: Offset = 0
     """The feedback offset at which the change most likely began."""
-    offset: int = 0
+    offset: Offset = 0
     """The feedback offset at which it opened, or closed."""
     pool: str | None = None
     """For rare categories tested together, the ancestor that they share; "" is the whole tree."""

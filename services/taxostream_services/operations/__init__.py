@@ -1,0 +1,1 @@
+"""What an operator, editor or labeller can do, as plain functions for any front end."""
