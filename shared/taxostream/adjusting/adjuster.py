@@ -176,14 +176,18 @@ class Run:
         """Name the categories and sources of the new labels that dispute the serving version."""
         harmed = list(dict.fromkeys(c for found in decision.regressions for c in found.categories))
         results = self._serving.classify([self._pages[at] for at in self._new])
-        disputes = [
-            label
+        disputed = [
+            (label, result.category)
             for at, result in zip(self._new, results, strict=True)
             if (label := self._labels[at]).category != result.category
             and (not harmed or result.category in harmed)
         ]
+        disputes = [label for label, _ in disputed]
         claimed = Counter(label.category for label in disputes).most_common(3)
         takers = [category for category, count in claimed if 2 * count >= claimed[0][1]]
+        # A neighbour that lost the odd page is not named.
+        answers = Counter(answer for _, answer in disputed)
+        harmed = [c for c in harmed if 10 * answers[c] >= max(answers[other] for other in harmed)]
         decision.categories = list(dict.fromkeys([*takers, *harmed]))[:_MOST_NAMED]
         sources = Counter((x.source or "")[:200] for x in disputes if x.category in takers)
         decision.sources = dict(sources.most_common(_MOST_NAMED))
