@@ -20,7 +20,7 @@ class Page(Struct, omit_defaults=True):
     label: Label | None = None
 
 
-class Alternative(Struct):
+class Alternative(Struct, gc=False):
     """A category that the page may belong to instead."""
 
     category: str

@@ -1,5 +1,7 @@
 """Results in the editors' taxonomy, and their confidences."""
 
+import copy
+import pickle
 import random
 
 import numpy as np
@@ -104,7 +106,12 @@ def test_a_category_without_pages_is_predicted_from_its_name():
 
 
 def test_changing_a_result_changes_no_other(model):
-    model.classify(PAGES[:1])[0].path.clear()
+    [result] = model.classify(PAGES[:1])
+    with pytest.raises(TypeError, match="copy"):
+        result.path.clear()
+    own = copy.deepcopy(result)
+    assert own == result == pickle.loads(pickle.dumps(result))
+    own.path.clear()
     assert model.classify(PAGES[:1])[0].path
 
 

@@ -29,7 +29,7 @@ PATHS = [
 
 
 @pytest.mark.parametrize("dense_bytes", [0, 2_000, 1 << 30], ids=["postings", "both", "rows"])
-def test_the_beam_is_the_cheapest_of_all_leaves(dense_bytes, monkeypatch):
+def test_the_beam_has_true_costs_and_every_leaf_within_reach_of_the_best(dense_bytes, monkeypatch):
     monkeypatch.setattr(scorer, "_DENSE_BYTES", dense_bytes)
     corpus = prepare(toy_pages(1, each=6, length=6, paths=PATHS), None, "linear")
     tree, scoring = corpus.tree, corpus.learner.scoring
@@ -48,7 +48,10 @@ def test_the_beam_is_the_cheapest_of_all_leaves(dense_bytes, monkeypatch):
     costs = np.full(scores.shape, np.inf)
     for leaf in tree.leaves.values():
         costs[:, leaf] = steps[:, tree.route(leaf)].sum(axis=1)
-    np.testing.assert_allclose(ranking.costs, np.sort(costs)[:, : scorer.BEAM], atol=1e-4)
+    cheapest = np.sort(costs)[:, : scorer.BEAM]
+    near = cheapest < cheapest[:, :1] + scorer._REACH
+    assert near[:, 1].any() and np.isfinite(ranking.costs).all()
+    np.testing.assert_allclose(ranking.costs[near], cheapest[near], atol=1e-4)
     np.testing.assert_allclose(
         np.take_along_axis(costs, ranking.leaves, 1), ranking.costs, atol=1e-4
     )

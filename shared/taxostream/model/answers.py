@@ -1,7 +1,8 @@
 """From a ranking of leaves to results in the editors' taxonomy."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import repeat
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -16,6 +17,21 @@ from taxostream.taxonomy.routing import RoutingTree
 from taxostream.text.wide import borrow_all
 
 NO_KNOWN_WORD = "the page has no word that the model knows"
+
+
+class _SharedList(list[str]):
+    """A path that many results share. Copying it for each would cost more than scoring does."""
+
+    __slots__ = ()
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("results share their paths; change a copy, such as list(result.path)")
+
+    append = extend = insert = remove = pop = clear = sort = reverse = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+
+    def __reduce__(self) -> tuple[type, tuple[tuple[str, ...]]]:
+        return list, (tuple(self),)
 
 
 class _Places(NamedTuple):
@@ -88,13 +104,13 @@ class Answerer:
         categories = leaf_categories(tree, taxonomy)
         parents = np.array(taxonomy.parents, np.int32)
         self._places = _Places(categories, log_sizes(categories, sizes), parents, calibration)
-        self._ids = [category.id for category in taxonomy.categories]
-        # Position -1 is the answer "unknown", and the parent of the top level.
-        self._entries: list[tuple[str | None, list[str], list[str]]]
-        self._entries = [(None, [], [])] * (len(taxonomy) + 1)
-        for at, category in enumerate(taxonomy.categories):
-            _, path, path_ids = self._entries[taxonomy.parents[at]]
-            self._entries[at] = (category.id, [*path, category.name], [*path_ids, category.id])
+        # The last position, -1, is the answer "unknown" and the parent of the top level.
+        self._ids, self._paths, self._path_ids = np.full((3, len(taxonomy) + 1), None, object)
+        self._paths[-1] = self._path_ids[-1] = _SharedList()
+        for at, (category, parent) in enumerate(zip(taxonomy, taxonomy.parents, strict=True)):
+            self._ids[at] = category.id
+            self._paths[at] = _SharedList([*self._paths[parent], category.name])
+            self._path_ids[at] = _SharedList([*self._path_ids[parent], category.id])
 
     def results(
         self, pages: Sequence[Page], ranking: Ranking, version: str, least: float, top: int
@@ -102,13 +118,15 @@ class Answerer:
         shape = (len(pages), 1 + min(top, BEAM))
         answers, confidences = np.empty(shape, np.int32), np.empty(shape)
         short = _answer(ranking, self._places, least, answers, confidences, np.empty(BEAM))
-        entries = map(self._entries.__getitem__, answers[:, 0].tolist())
-        results = [
-            Result(page.id, "labeled", category, path.copy(), path_ids.copy(), confidence, version)
-            for page, (category, path, path_ids), confidence in zip(
-                pages, entries, confidences[:, 0].tolist(), strict=True
-            )
-        ]
+        chosen = answers[:, 0].astype(np.intp)
+        columns = (
+            [page.id for page in pages],
+            repeat("labeled"),
+            *(table[chosen].tolist() for table in (self._ids, self._paths, self._path_ids)),
+            confidences[:, 0].tolist(),
+            repeat(version),
+        )
+        results: list[Result] = list(map(Result, *columns))
         if short:
             best = self._places.categories[ranking.leaves[:, 0]]
             reason = f"is below the minimum confidence of {least:g}"
@@ -124,7 +142,7 @@ class Answerer:
             beams = zip(answers[:, 1:].tolist(), confidences[:, 1:].tolist(), strict=True)
             for result, beam in zip(results, beams, strict=True):
                 result.alternatives = [
-                    Alternative(self._ids[at], self._entries[at][1].copy(), confidence)
+                    Alternative(self._ids[at], self._paths[at], confidence)
                     for at, confidence in zip(*beam, strict=True)
                     if at >= 0
                 ]

@@ -125,7 +125,8 @@ def routes(
 
 def _choices(leaf: int, tree: RoutingTree, taxonomy: Taxonomy) -> tuple[Ints, list[str]]:
     """The nodes chosen among siblings, each named after the last only child below it."""
-    nodes, ends = [], []
+    nodes: list[int] = []
+    ends = []
     for node in tree.route(leaf):
         if len(tree.children(tree.parents[node])) > 1 or not nodes:
             nodes.append(node)

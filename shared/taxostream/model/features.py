@@ -9,12 +9,14 @@ from taxostream import limits
 from taxostream.compiled import inlined, kernel
 from taxostream.events import Page
 from taxostream.model.arrays import Floats, Ints, Longs
-from taxostream.model.vocabulary import LOOKUP_ENTRY, find
+from taxostream.model.vocabulary import LOOKUP_ENTRY, find, home
 from taxostream.text import TITLE, Packed, Tokens, pack
-from taxostream.text.wide import get, put
+from taxostream.text.wide import get, prefetch, put
 
 _SUBLINEAR: Final = np.append(0, 1 + np.log(np.arange(1, 4096))).astype(np.float32)
 _LOW_HALF: Final = 0xFFFF_FFFF
+_AHEAD: Final = 24
+"""Tokens between fetching an entry of the lookup table and needing it."""
 
 
 class Weighting(NamedTuple):
@@ -72,7 +74,11 @@ def count(lookup: Longs, tokens: Tokens, length: int, title_share: float, bag: B
     title_amount = min(max(1, int(title_share * length)), 1000)
     bag.tally[-1] = 1
     size = 0
+    for token in range(min(_AHEAD, length)):
+        prefetch(lookup, home(lookup, LOOKUP_ENTRY, get(tokens.word, token)))
     for token in range(length):
+        ahead = get(tokens.word, min(token + _AHEAD, length - 1))
+        prefetch(lookup, home(lookup, LOOKUP_ENTRY, ahead))
         word, stem = token_features(lookup, tokens, token)
         if word >= 0:
             amount = title_amount if get(tokens.field, token) == TITLE else 1

@@ -16,10 +16,12 @@ from taxostream.model.topics import Mixer, infer, new_mixer, topic_score, tree_s
 from taxostream.model.weights import WEIGHT_BITS, Weights
 from taxostream.taxonomy.routing import RoutingTree
 from taxostream.text import Packed, Tokens, new_tokens, tokenise
-from taxostream.text.wide import borrow_all, first_bit, get
+from taxostream.text.wide import borrow_all, first_bit, get, prefetch, put
 
 BEAM: Final = 10
 
+_REACH: Final = 0.5
+"""With a full beam, a branch this much dearer than the best leaf is left unopened."""
 _DENSE_BYTES: Final = 64 << 20
 _DENSE_POSTINGS: Final = 24
 # A route is one int64: the bits of its cost, which order as the cost does, above its last node.
@@ -55,10 +57,13 @@ class Room(NamedTuple):
     """Scratch space for one thread."""
 
     bag: Bag
+    rare: Bag
     sums: Floats
     """By node: first the sum of its postings; once its parent is opened, its score."""
     frontier: Longs
-    """A binary heap of routes that end at inner nodes."""
+    """Routes that end at inner nodes. In place of the node each has its own position."""
+    waiting: Ints
+    """The node at each of those positions."""
     beam: Longs
     """The cheapest routes to leaves, in order."""
     costs: Floats
@@ -81,11 +86,17 @@ def _add_postings(layout: Layout, room: Room, size: int) -> int:
     features, values, sums = room.bag.features, room.bag.values, room.sums
     for node in range(len(sums)):
         sums[node] = 0
-    dense = 0
+    dense = rare = 0
     for at in range(size):
         feature, value = get(features, at), values[at]
-        features[dense], values[dense] = feature, value
+        features[np.uint64(dense)], values[np.uint64(dense)] = feature, value
+        room.rare.features[np.uint64(rare)], room.rare.values[np.uint64(rare)] = feature, value
         dense += feature < layout.dense_features
+        rare += feature >= layout.dense_features
+    for at in range(rare):
+        prefetch(layout.postings, get(layout.starts, get(room.rare.features, at)))
+    for at in range(rare):
+        feature, value = get(room.rare.features, at), room.rare.values[at]
         for entry in range(get(layout.starts, feature), get(layout.starts, feature + 1)):
             posting = get(layout.postings, entry)
             weight = posting << (64 - WEIGHT_BITS) >> (64 - WEIGHT_BITS)
@@ -95,7 +106,7 @@ def _add_postings(layout: Layout, room: Room, size: int) -> int:
 
 @inlined
 def _score_siblings(layout: Layout, room: Room, dense: int, first: int, end: int) -> None:
-    features, values, width = room.bag.features, room.bag.values, len(layout.first_child) - 1
+    features, values, width = room.bag.features, room.bag.values, len(layout.bias) - LANES
     beyond = load(room.sums, end)
     for block in range(first, end, LANES):
         sums = load(room.sums, block)
@@ -114,25 +125,13 @@ def _score_by_topics(layout: Layout, room: Room, mixer: Mixer, size: int, node: 
 
 
 @inlined
-def _push(heap: Longs, size: int, route: int) -> None:
-    while size and get(heap, (size - 1) >> 1) > route:
-        heap[size] = get(heap, (size - 1) >> 1)
-        size = (size - 1) >> 1
-    heap[size] = route
-
-
-@inlined
-def _pop(heap: Longs, size: int) -> int:
-    """Take the least of `size + 1` routes."""
-    least, last, at = get(heap, 0), get(heap, size), 0
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        child += get(heap, child + 1) < get(heap, child)
-        if last <= get(heap, child):
-            break
-        heap[at], at = get(heap, child), child
-    heap[at] = last
-    return int(least)
+def _take_cheapest(frontier: Longs, size: int) -> int:
+    """The frontier is short, so a scan in vector registers beats a heap's branches."""
+    least = _NO_ROUTE
+    for at in range(size):
+        least = min(least, get(frontier, at))
+    frontier[least & _NODE] = _NO_ROUTE
+    return least
 
 
 @inlined
@@ -142,23 +141,27 @@ def _cost(route: int) -> np.float32:
 
 @inlined
 def _walk(layout: Layout, room: Room, mixer: Mixer | None, size: int, length: float) -> None:
-    """Fill the beam, best first. No step has a negative cost, so stopping early loses nothing."""
+    """Fill the beam, best first. No step has a negative cost, so the best leaf is never missed."""
     first_child, frontier, beam = layout.first_child, room.frontier, room.beam
-    frontier[0], waiting, last = 0, 1, BEAM - 1
     dense = _add_postings(layout, room, size) if mixer is None else 0
+    last = BEAM - 1
     if mixer is not None:
         # Each node costs an inference, so stop at the best leaf. Shares do not grow with length.
         last, length = 0, 1.0
-    while waiting and frontier[0] < beam[last]:
-        waiting -= 1
-        route = _pop(frontier, waiting)
-        first, end = get(first_child, route & _NODE), get(first_child, (route & _NODE) + 1)
+    frontier[0], room.waiting[0], met = 0, 0, 1
+    while True:
+        route = _take_cheapest(frontier, met)
+        is_full = beam[last] != _NO_ROUTE
+        if route >= beam[last] or (is_full and _cost(route) > _cost(beam[0]) + _REACH):
+            return
+        node = get(room.waiting, route & _NODE)
+        first, end = get(first_child, node), get(first_child, node + 1)
         bar = -np.inf  # An only child has no score to reach.
         if end - first > 1:
             if mixer is None:
                 _score_siblings(layout, room, dense, first, end)
             else:
-                _score_by_topics(layout, room, mixer, size, route & _NODE)
+                _score_by_topics(layout, room, mixer, size, node)
             if layout.greedy:
                 for child in range(first, end):
                     bar = max(bar, room.sums[child])
@@ -170,16 +173,18 @@ def _walk(layout: Layout, room: Room, mixer: Mixer | None, size: int, length: fl
             costs = step + load(layout.toll, block) + _cost(route)
             store(room.costs, 0, costs)
             hopeful = ~above(costs, _cost(beam[BEAM - 1])) & (1 << min(LANES, end - block)) - 1
-            while hopeful:
-                lane = first_bit(hopeful)
-                hopeful &= hopeful - 1
+            inner = hopeful & above(load(first_child, block + 1) - load(first_child, block), 0)
+            leaves = hopeful ^ inner
+            while inner:
+                lane, inner = first_bit(inner), inner & inner - 1
+                put(frontier, met, get(room.cost_bits, lane) << 32 | met)
+                put(room.waiting, met, block + lane)
+                met += 1
+            while leaves:
+                lane, leaves = first_bit(leaves), leaves & leaves - 1
                 longer = get(room.cost_bits, lane) << 32 | block + lane
-                if get(first_child, block + lane) < get(first_child, block + lane + 1):
-                    _push(frontier, waiting, longer)
-                    waiting += 1
-                else:
-                    for place in range(BEAM):
-                        beam[place], longer = min(beam[place], longer), max(beam[place], longer)
+                for place in range(BEAM):
+                    beam[place], longer = min(beam[place], longer), max(beam[place], longer)
 
 
 @kernel
@@ -215,8 +220,8 @@ def _lay_out(lookup: Longs, weights: Weights, tree: RoutingTree, scoring: Scorin
         rows,
         dense,
         np.maximum(weights.starts - split, 0),
-        weights.nodes[split:].astype(np.uint32) << WEIGHT_BITS | bits,
-        np.array(tree.first_child, np.int32),
+        np.asarray(weights.nodes[split:].astype(np.uint32) << WEIGHT_BITS | bits),
+        np.pad(np.array(tree.first_child, np.int32), (0, LANES)),
         np.pad(weights.scale, (0, LANES)),
         np.pad(weights.bias, (0, LANES)),
         np.pad(weights.toll, (0, LANES)),
@@ -250,8 +255,10 @@ class Scorer:
             nodes, costs = len(self.layout.bias), np.empty(LANES, np.float32)
             room = Room(
                 new_bag(len(self.layout.idf)),
+                new_bag(len(self.layout.idf)),
                 np.empty(nodes, np.float32),
                 np.empty(nodes, np.int64),
+                np.empty(nodes, np.int32),
                 np.empty(BEAM, np.int64),
                 costs,
                 costs.view(np.int32),

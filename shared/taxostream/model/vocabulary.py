@@ -26,12 +26,17 @@ class Vocabulary(NamedTuple):
 
 
 @inlined
+def home(table: Longs, entry: int, key: int) -> int:
+    """Where the search for `key` starts."""
+    return (key * entry) & (len(table) - entry)
+
+
+@inlined
 def find(table: Longs, entry: int, key: int) -> int:
     """Where `key` is in a table, or the free entry where it would go."""
-    last = len(table) - entry
-    at = (key * entry) & last
+    at = home(table, entry, key)
     while get(table, at) != key and get(table, at) != 0:
-        at = (at + entry) & last
+        at = (at + entry) & (len(table) - entry)
     return at
 
 

@@ -137,6 +137,19 @@ def get(code: _Code, array: Any, at: Any) -> Any:
 
 
 @_operation
+def prefetch(code: _Code, array: Any, at: Any) -> None:
+    """Start fetching `array[at]` into the cache. Harmless at any position."""
+    fields = code.context.make_array(code.array_type)(code.context, code.ir, array)
+    address, word = (
+        code.ir.bitcast(code.ir.gep(fields.data, [at]), cgutils.voidptr_t),
+        ir.IntType(32),
+    )
+    kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+    fetch = cgutils.get_or_insert_function(code.ir.module, kind, "llvm.prefetch.p0")
+    code.ir.call(fetch, [address, word(0), word(3), word(1)])
+
+
+@_operation
 def copy_block(code: _Code, source: Any, at: Any, target: Any, out: Any) -> None:
     """Copy `BLOCK` bytes."""
     code.store(target, out, code.load(source, at, _BLOCK))
