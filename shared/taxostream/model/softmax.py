@@ -25,13 +25,13 @@ def most_likely(
     """The weights that best explain each case's `chosen` option, by Newton's method."""
     cases = np.arange(len(signals))
     counts = np.ones(len(cases)) if counts is None else counts
-    best, least, step = guess.copy(), np.float64(np.inf), np.zeros(len(guess))
+    best, least, step = guess.copy(), np.inf, np.zeros(len(guess))
     for _ in range(60):
         trial = best + step
         logs = log_chances(signals, trial, offsets)
         loss = _TRUST_IN_GUESS / 2 * np.sum((trial - guess) ** 2) - counts @ logs[cases, chosen]
         if loss < least:
-            best, least, chances = trial, loss, np.exp(logs)
+            best, least, chances = trial, float(loss), np.exp(logs)
             means = np.einsum("co,cos->cs", chances, signals)
             slope = counts @ (means - signals[cases, chosen]) + _TRUST_IN_GUESS * (trial - guess)
             spread = (signals - means[:, None]) * np.sqrt(chances * counts[:, None])[..., None]
