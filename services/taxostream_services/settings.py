@@ -49,6 +49,9 @@ class Settings(BaseSettings):
     metrics_host: str = "127.0.0.1"
     metrics_port: int | None = Field(default=None, ge=0, le=65535)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    console_host: str = "127.0.0.1"
+    console_port: int | None = Field(default=None, ge=0, le=65535)
+    console_token: SecretStr = SecretStr("")
 
     min_confidence: float = Field(default=0.0, ge=0, le=1)
     top: int = Field(default=0, ge=0)
@@ -94,7 +97,7 @@ class Settings(BaseSettings):
 
     def revealed(self) -> dict[str, Any]:
         """Every value, passwords included, as JSON that `Settings(**...)` takes back."""
-        secrets = {name: getattr(self, name).get_secret_value() for name in ("bus", "registry")}
+        secrets = {name: v.get_secret_value() for name, v in self if isinstance(v, SecretStr)}
         return self.model_dump(mode="json") | secrets | {"kafka": self.kafka}
 
     def open_registry(self) -> Registry:

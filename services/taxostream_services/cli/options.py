@@ -81,6 +81,13 @@ _SETTINGS_FLAGS: dict[str, Any] = {
     "metrics_port": Annotated[
         int | None, typer.Option(metavar="PORT", help="Their port; 0 picks a free one.")
     ],
+    "console_host": Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Where the console listens; loopback needs no token."),
+    ],
+    "console_port": Annotated[
+        int | None, typer.Option(metavar="PORT", help="Its port; 0 picks one.  [default: 8470]")
+    ],
     "min_confidence": Annotated[float | None, MIN_CONFIDENCE],
     "top": Annotated[int | None, TOP],
     "explain": Annotated[bool | None, EXPLAIN],

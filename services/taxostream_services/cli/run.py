@@ -57,6 +57,16 @@ def adjuster(
         _serve("adjuster", settings)
 
 
+@app.command()
+@with_settings(
+    "console_host", "console_port", "min_confidence", "top", "explain", "metrics_host",
+    "metrics_port",
+)  # fmt: skip
+def console(settings: "Settings") -> None:
+    """Serve the web console, `POST /v1/classify` and `POST /v1/feedback`."""
+    _serve("console", settings)
+
+
 @app.command(hidden=True)
 def supervised(name: str) -> None:
     """One service as a child of `up`."""

@@ -7,6 +7,7 @@ from prometheus_client import (
     CollectorRegistry,
     Counter,
     Gauge,
+    Histogram,
     ProcessCollector,
     disable_created_metrics,
 )
@@ -229,5 +230,30 @@ class AdjusterMetrics:
             "taxostream_held_candidate_info",
             "1 while a candidate awaits an operator.",
             ["version", "categories", "sources"],
+            registry=registry,
+        )
+
+
+class ConsoleMetrics:
+    """What the console adds. `route` is one of its own paths, never one that a client made up."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        self.requests = Counter(
+            "taxostream_http_requests_total",
+            "Requests that were answered.",
+            ["route", "code"],
+            registry=registry,
+        )
+        self.seconds = Histogram(
+            "taxostream_http_request_duration_seconds",
+            "From a request's headers to its answer.",
+            ["route"],
+            buckets=(0.001, 0.0025, *_SECONDS[:11]),
+            registry=registry,
+        )
+        self.labels = Counter(
+            "taxostream_console_labels_total",
+            "Labels sent to feedback, from the label page or the API.",
+            ["via", "kind"],
             registry=registry,
         )
