@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from taxostream import limits
 from taxostream.reports.evaluation import evaluation_report
+from taxostream.reports.moves import steps
 from taxostream.reports.plots import plot
 from taxostream.taxonomy import Taxonomy, path_id
 from taxostream.taxonomy.routing import Move
@@ -77,3 +78,16 @@ def test_one_page_in_the_deepest_tree(is_answered):
     page = parsed(judge(Taxonomy.from_labels([id]), [(id, id if is_answered else None)]))
     assert len(page.css(".row[id]")) == limits.TAXONOMY_DEPTH
     assert page.css_first(".value").text() == ("100.0%" if is_answered else "0.0%")
+
+
+def test_what_moves_have_in_common_is_said_once():
+    moves = [
+        Move("move", "A > x", "A", "B", 0.25, "like B; both won"),
+        Move("promote", "A > x", "B", "(root)", 0.25, "like none; both won"),
+        Move("remove", "A", "(root)", "(root)", 0.125, "it won"),
+    ]
+    both = [
+        ("move", "A > x", "to B", "like B"),
+        ("promote", "A > x", "from B to the top level", "like none"),
+    ]
+    assert steps(moves) == [("Both won", 0.5, both), ("It won", 0.125, [("remove", "A", "", "")])]

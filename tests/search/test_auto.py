@@ -10,10 +10,15 @@ from msgspec.structs import replace
 import taxostream
 from taxostream import InputError, Taxonomy
 from taxostream.model.corpus import prepare
+from taxostream.model.training import thread_pool
 from taxostream.model.validation import Guesses
+from taxostream.progress import silent
+from taxostream.search.auto import Search
+from taxostream.search.budget import never
 from taxostream.search.draft import Draft
-from taxostream.search.judge import compare
+from taxostream.search.judge import Judge, Verdict, compare
 from taxostream.search.likeness import Likeness
+from taxostream.search.proposals import Change, remove_level
 from taxostream.search.strays import find_strays
 from taxostream.taxonomy.routing import RoutingTree
 
@@ -116,3 +121,39 @@ def test_the_smallest_corpora(method, paths, each):
 def test_an_unknown_method_is_refused():
     with pytest.raises(InputError, match="auto, paper"):
         taxostream.adjust(toy_pages(1), method="best")
+
+
+def test_a_stopped_search_keeps_what_had_won():
+    pages = toy_pages(1, paths=list(product(["golf", "polo"], ["men", "women"])))
+    pages = [
+        replace(
+            p, label=[f"node{(len(p.label[1]) == 3) == ('g' in p.label[0])}", "-".join(p.label)]
+        )
+        for p in pages
+    ]
+    tried = []
+    whole = taxostream.adjust(pages, progress=lambda *step: tried.append(step))
+    last, seen = max(step for step in tried if step[0] == "Trying changes"), []
+    stopped = taxostream.adjust(
+        pages, stop=lambda: last in seen, progress=lambda *step: seen.append(step)
+    )
+    assert (whole.manifest.adjustment.finished, stopped.manifest.adjustment.finished) == (
+        True,
+        False,
+    )
+    assert stopped.manifest.moves == whole.manifest.moves != []
+
+
+@pytest.mark.parametrize("flattened", [False, True])
+def test_a_move_that_left_no_trace_says_so(flattened):
+    corpus = prepare(toy_pages(1, each=5, paths=EIGHT), None, "linear")
+    with thread_pool(1) as pool:
+        judge = Judge(corpus, 0, pool, never)
+        judge.challenge = lambda *_: Verdict(0.5, 0.6, 3.0, 0.0)
+        search = Search(judge, 0, silent)
+        leaf = corpus.tree.leaves["abranch/axtopic"]
+        search._try(lambda *_: [Change("move", leaf, 2, "a reason")])
+        if flattened:
+            search._try(remove_level(None))
+    marked = [move.node for move in search.moves() if "superseded" in move.evidence]
+    assert marked == ["abranch > axtopic"] * flattened

@@ -2,7 +2,6 @@
 
 import itertools
 import random
-import time
 
 import numpy as np
 import pytest
@@ -162,14 +161,13 @@ def test_the_shallowest_node_is_checked_first_and_again_after_a_move_beside_it()
             assert entry[0] <= following[0]
 
 
-def test_a_deadline_gives_the_tree_so_far(corpus, monkeypatch):
+def test_stopping_gives_the_tree_so_far(corpus):
     _, all_moves = search(corpus)
-    assert search(corpus, deadline=time.monotonic()) == (corpus.tree, [])
+    assert search(corpus, stop=lambda: True) == (corpus.tree, [])
     lengths = []
-    for deadline in range(0, 200, 8):
-        monkeypatch.setattr("taxostream.search.paper.time.monotonic", itertools.count().__next__)
-        tree, moves = search(corpus, deadline=deadline)
-        monkeypatch.undo()
+    for steps in range(0, 200, 8):
+        answers = itertools.chain([False] * steps, itertools.repeat(True))
+        tree, moves = search(corpus, stop=answers.__next__)
         assert moves == all_moves[: len(moves)]
         assert (tree == corpus.tree) == (not moves)
         lengths.append(len(moves))

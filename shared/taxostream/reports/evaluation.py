@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from taxostream.evaluation.figures import Band, Bin, Evaluation, Level
 from taxostream.reports import words
+from taxostream.reports.moves import steps
 from taxostream.reports.page import render
 from taxostream.reports.plots import BLUE, GREY, ORANGE, plot
 from taxostream.reports.tree import nest, tiles
@@ -22,6 +23,7 @@ def evaluation_report(found: Evaluation, subject: str) -> bytes:
         found=found,
         headline=words.headline(found),
         caveats=words.caveats(found),
+        steps=steps(found.moves),
         tree=tree,
         tiles=list(tiles(tree, found.pages)),
         levels_plot=plot("Scores by level", partial(_levels, found.levels)),

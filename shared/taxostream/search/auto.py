@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Final
 
+from msgspec import structs
+
 from taxostream.model.validation import joined
 from taxostream.progress import Progress
 from taxostream.search import proposals
@@ -23,6 +25,7 @@ _PATIENCE: Final = 9
 """Single moves that may fail in a row."""
 _ROUNDS: Final = 3
 _LEVELS: Final = 6
+_UNDONE: Final = "superseded by later moves"
 _EVERYTHING: Final = -1
 """In place of a fold: the tree that will serve, which is shaped by all the pages."""
 
@@ -34,7 +37,8 @@ class Search:
         self._judge, self._seed, self._progress = judge, seed, progress
         self._taxonomy = judge.corpus.examples.taxonomy
         self.draft = Draft(judge.corpus.tree)
-        self.moves: list[Move] = []
+        self._made: list[tuple[int, Move]] = []
+        """Each with the number of its node."""
         self._tried = 0
         examples = judge.corpus.examples
         self._likeness = cache(lambda fold: Likeness(examples.select(examples.folds != fold)))
@@ -48,6 +52,24 @@ class Search:
                 for depth in range(1, _LEVELS):
                     self._repeat(proposals.group_alike(depth))
                 self._try_single_moves()
+
+    def moves(self) -> list[Move]:
+        """The moves that won, in order. One that the final tree has no trace of says so."""
+        start, final = Draft(self._judge.corpus.tree), self.draft
+        for node, move in self._made:
+            if move.kind == "remove":
+                start.remove(node)
+
+        def undone(node: int, move: Move) -> bool:
+            above = [parent for parent in final.ancestors(node) if parent < len(start.parents)]
+            return move.kind not in ("group", "remove") and above[:1] == start.ancestors(node)[:1]
+
+        return [
+            structs.replace(move, evidence=f"{_UNDONE}: {move.evidence}")
+            if undone(node, move)
+            else move
+            for node, move in self._made
+        ]
 
     def _remove_levels(self) -> None:
         if len(self._judge.corpus.tree.leaves) <= proposals.WIDEST:
@@ -109,11 +131,11 @@ class Search:
         if verdict is None:
             return False
         self.draft = draft
-        together = f"with {len(moves) - 1:,} more such moves, " if len(moves) > 1 else ""
+        together = f"with {len(moves):,} such moves, " if len(moves) > 1 else ""
         gain = (verdict.after - verdict.before) / len(moves)
-        self.moves += [
-            Move(kind, node, source, target, gain, f"{reason}; {together}{verdict}")
-            for (kind, _, _, reason), node, source, target in moves
+        self._made += [
+            (number, Move(kind, node, source, target, gain, f"{reason}; {together}{verdict}"))
+            for (kind, number, _, reason), node, source, target in moves
         ]
         return True
 

@@ -1,6 +1,5 @@
 """Deciding on held-out pages whether a change is a gain, or only luck."""
 
-import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from typing import NamedTuple, TypeVar
@@ -10,6 +9,7 @@ import numpy as np
 from taxostream.evaluation.scores import category_scores
 from taxostream.model.corpus import Corpus
 from taxostream.model.validation import Guesses, hold_out, joined
+from taxostream.search.budget import Stop
 from taxostream.search.draft import Draft
 
 T = TypeVar("T")
@@ -66,8 +66,8 @@ class Judge:
     applied for each fold to what the other folds show, and it is the rule that is judged.
     """
 
-    def __init__(self, corpus: Corpus, seed: int, pool: Executor, deadline: float) -> None:
-        self.corpus, self._seed, self._pool, self._deadline = corpus, seed, pool, deadline
+    def __init__(self, corpus: Corpus, seed: int, pool: Executor, stop: Stop) -> None:
+        self.corpus, self._seed, self._pool, self._stop = corpus, seed, pool, stop
         self.folds = range(corpus.learner.held_out_folds)
         self.drafts = [Draft(corpus.tree) for _ in self.folds]
         self.guesses = list(pool.map(lambda k: hold_out(corpus, corpus.tree, k, seed), self.folds))
@@ -76,11 +76,14 @@ class Judge:
         """Do something for each fold on the pool, while there is time."""
 
         def in_time(fold: int) -> T:
-            if time.monotonic() >= self._deadline:
-                raise OutOfTime
+            self._check_time()
             return work(fold)
 
         return list(self._pool.map(in_time, folds))
+
+    def _check_time(self) -> None:
+        if self._stop():
+            raise OutOfTime
 
     def challenge(
         self, corpus: Corpus, draft_for: Callable[[int], Draft], bar: float
@@ -93,6 +96,7 @@ class Judge:
 
         def attempt(fold: int) -> tuple[Draft, Guesses]:
             draft = draft_for(fold)
+            self._check_time()
             return draft, hold_out(corpus, draft.tree(), fold, self._seed)
 
         def judged(tried: Sequence[tuple[Draft, Guesses]]) -> Verdict:

@@ -6,14 +6,13 @@ From "Acclimatizing Taxonomic Semantics for Hierarchical Content Classification"
 
 import heapq
 import itertools
-import math
-import time
 from collections.abc import Iterable, Iterator
 
 from taxostream.errors import InputError
 from taxostream.model.corpus import Corpus
 from taxostream.model.learners.nb import FEATURES
 from taxostream.progress import Progress, silent
+from taxostream.search.budget import Stop, never
 from taxostream.search.draft import Draft
 from taxostream.search.paper_judge import Candidate, Judge
 from taxostream.taxonomy import Taxonomy
@@ -24,23 +23,23 @@ _ROUNDING = 1e-12
 
 
 def search(
-    corpus: Corpus, *, passes: int = 2, deadline: float = math.inf, progress: Progress = silent
+    corpus: Corpus, *, passes: int = 2, stop: Stop = never, progress: Progress = silent
 ) -> tuple[RoutingTree, list[Move]]:
     """Raise the macro-recall of `nb` on a corpus prepared for it, starting from its tree.
 
-    Passes promote and group in turn, and end early once neither kind finds a move. At `deadline`,
-    a `time.monotonic()`, the best tree so far is the answer.
+    Passes promote and group in turn, and end early once neither kind finds a move. Once `stop()` is
+    true, the best tree so far is the answer.
     """
     if passes < 1:
         raise InputError(f"passes is {passes}; give 1 or more")
     judge = Judge(corpus.examples, corpus.tree, FEATURES)
-    rounds = run_passes(judge, corpus.examples.taxonomy, deadline, progress)
+    rounds = run_passes(judge, corpus.examples.taxonomy, stop, progress)
     moves = [move for made in itertools.islice(rounds, passes) for move in made]
     return judge.draft.tree(), moves
 
 
 def run_passes(
-    judge: Judge, taxonomy: Taxonomy, deadline: float = math.inf, progress: Progress = silent
+    judge: Judge, taxonomy: Taxonomy, stop: Stop = never, progress: Progress = silent
 ) -> Iterator[list[Move]]:
     """Yield the moves of each pass once it has made them."""
     idle = 0
@@ -48,7 +47,7 @@ def run_passes(
         promoting, moves, checked = number % 2 == 1, [], 0
         stage = f"Pass {number}: {'promoting' if promoting else 'grouping and demoting'}"
         waiting = _NodeList(judge.draft)
-        while waiting and time.monotonic() < deadline:
+        while waiting and not stop():
             progress(stage, checked, checked + len(waiting))
             node, checked = waiting.pop(), checked + 1
             candidates, ambiguity = _neighbours(judge, node, promoting)
@@ -61,7 +60,7 @@ def run_passes(
         progress(stage, checked, checked)
         yield moves
         idle = 0 if moves else idle + 1
-        if idle == 2 or time.monotonic() >= deadline:
+        if idle == 2 or waiting:
             return
 
 

@@ -47,7 +47,7 @@ def rehang_strays(seed: int) -> Rule:
                 stray.leaf,
                 stray.parent,
                 f"its pages ({stray.pages:,}) are more like those of the new parent"
-                f" (misplaced with a chance of {stray.chance:.0%})",
+                f" (misplaced with a chance of {min(stray.chance, 0.99):.0%})",
             )
             for stray in find_strays(draft, likeness, seed)
         ]
