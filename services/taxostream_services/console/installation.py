@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from functools import lru_cache
 from typing import Final, NamedTuple
 
 from taxostream import Model, Page
@@ -14,8 +13,8 @@ from taxostream.errors import TaxostreamError, UnavailableError
 from taxostream.feedback.events import Incident
 from taxostream.feedback.tables import Tables
 from taxostream.model import file
-from taxostream.model.manifest import Manifest
 from taxostream.registry import Registry, State, Stored
+from taxostream.taxonomy.routing import Move
 from taxostream_services.console.catalogue import catalogue_of
 from taxostream_services.console.excerpts import excerpt
 from taxostream_services.console.finder import finder_of
@@ -52,10 +51,11 @@ class Installation:
         self._rollout = Rollout(State(), [], [], None)
         self._summary: Summary | None = None
         self._summary_due = 0.0
-        self._warmed: tuple[int, int] | None = None
-        self._stored_manifest = lru_cache(8)(self._read_manifest)
+        self._warmed: tuple[str, int] | None = None
+        self._stored: set[str] = set()
+        self._moves: dict[str, list[Move]] = {}
         service.every(SAMPLE_SECONDS, self.traffic.sample)
-        service.every(0.5, self._warm)
+        service.every(1, self._warm)
 
     def faults(self) -> list[tuple[str, str]]:
         """Which of the bus and the registry are down, and why."""
@@ -109,27 +109,32 @@ class Installation:
         taxonomies = [self.local.taxonomy, *([model.taxonomy] if model else [])]
         return lambda id: next((t.path(id) for t in taxonomies if id in t), [id])
 
-    def manifest(self, version: str) -> Manifest:
-        model = self.model()
-        if model and model.version == version:
-            return model.manifest
-        return self._stored_manifest(version)
-
-    def _read_manifest(self, version: str) -> Manifest:
-        return file.parse(self.registry().fetch(version))[0]
+    def moves(self, version: str) -> list[Move]:
+        if (moves := self._moves.get(version)) is None:
+            model = self.model()
+            if model and model.version == version:
+                moves = model.manifest.moves
+            else:
+                moves = file.parse(self.registry().fetch(version))[0].moves
+            self._moves[version] = moves
+        return moves
 
     def _warm(self) -> None:
         """Do for a new version or taxonomy what the first page would wait for."""
         model, taxonomy = self.model(), self.local.taxonomy
-        if model and self._warmed != (id(model), id(taxonomy)):
+        if model is None:
+            return
+        if self._warmed != (model.version, id(taxonomy)):
             model.warm(explain=True)
             excerpt(Page(html="<p>"), 1)
             catalogue_of(model)
             finder_of(model.taxonomy)
             finder_of(taxonomy)
-            rollout = self.rollout()
-            for version in (rollout.state.previous, rollout.held and rollout.held.version):
-                with suppress(TaxostreamError):
-                    if version:
-                        self.manifest(version)
-            self._warmed = (id(model), id(taxonomy))
+            self._warmed = (model.version, id(taxonomy))
+        stored = {entry.version for entry in self.registry().versions()}
+        for version in self._stored - stored:
+            self._moves.pop(version, None)
+        for version in sorted(stored - self._stored, reverse=True):
+            with suppress(TaxostreamError):  # its page tries again, and shows the reason
+                self.moves(version)
+        self._stored = stored

@@ -9,9 +9,10 @@ import time
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
-from taxostream import codec
+from taxostream import Page, codec
 from taxostream.bus import Bus
 from taxostream.errors import InputError
+from taxostream.feedback.corpus import Labelled
 from taxostream.feedback.events import Feedback, Retraction, Review
 from taxostream.registry import ConflictError
 from taxostream.taxonomy.names import quoted
@@ -21,18 +22,9 @@ from taxostream_services.operations.topics import catch_up
 
 MOST_COUNTED: Final = 1_000
 _HOLD_SECONDS: Final = 600.0
-_FORGET_SECONDS: Final = 86_400.0
+_SKIP_SECONDS: Final = 86_400.0
 _UNDO_EVENTS: Final = 50_000
 """How far back on `feedback` a labeller's last label is looked for."""
-
-
-class Given(NamedTuple):
-    """A label that can be undone."""
-
-    offset: int
-    page: str
-    category: str
-    kind: str
 
 
 class Turn(NamedTuple):
@@ -42,7 +34,8 @@ class Turn(NamedTuple):
     review: Review | None
     waiting: int
     skipped: int
-    last: Given | None
+    last: tuple[Labelled, Page] | None
+    """What an undo would withdraw."""
 
 
 @dataclass
@@ -75,7 +68,8 @@ class Queue:
                 free = [at for at in found if at not in held and at not in seat.skipped]
                 if seat.holding in held or not _unlabelled(store, 1, seat.holding):
                     seat.holding = free[0] if free else -1
-                review, last = _review(store, seat.holding), _last(store, source)
+                review, label = _review(store, seat.holding), _last(store, source)
+                last = (label, store.corpus.page(label)) if label else None
             skipped = len(seat.skipped.intersection(found))
             return Turn(
                 seat.holding, review, min(len(found) - skipped, MOST_COUNTED), skipped, last
@@ -143,7 +137,11 @@ class Queue:
 
     def _seat(self, source: str) -> _Seat:
         now = time.monotonic()
-        self._seats = {name: s for name, s in self._seats.items() if s.seen > now - _FORGET_SECONDS}
+        self._seats = {
+            name: seat
+            for name, seat in self._seats.items()
+            if now - seat.seen < (_SKIP_SECONDS if seat.skipped else _HOLD_SECONDS)
+        }
         seat = self._seats.setdefault(source, _Seat())
         seat.seen = now
         return seat
@@ -166,10 +164,10 @@ def _review(store: Store, offset: int) -> Review | None:
     return codec.decode(rows[0][0], Review) if rows else None
 
 
-def _last(store: Store, source: str) -> Given | None:
+def _last(store: Store, source: str) -> Labelled | None:
     rows = store.corpus.tables.run(
-        """SELECT offset, page, category, kind FROM labels
+        """SELECT offset, page, category, kind, source, at, size FROM labels
         WHERE offset >= ? AND source = ? AND retracted_by IS NULL ORDER BY offset DESC LIMIT 1""",
         [store.corpus.position - _UNDO_EVENTS, source],
     )
-    return Given(*rows[0]) if rows else None
+    return Labelled(*rows[0]) if rows else None

@@ -23,6 +23,7 @@ class Error(Struct):
     error: str
 
 
+_REFERENCE: Final = "#/components/schemas/{name}"
 _PAGE: Final = {"id": "p1", "title": "The Open", "text": "Third round scores"}
 _OPERATIONS: Final = {
     "/v1/classify": (Page, _PAGE, Result, "The result, or one for each page."),
@@ -43,7 +44,7 @@ def complete_document(document: dict[str, Any], needs_token: bool) -> None:
     schemas: dict[str, Any] = {}
 
     def content(kind: Any) -> dict[str, Any]:
-        (schema,), used = msgspec.json.schema_components([kind], "#/components/schemas/{name}")
+        (schema,), used = msgspec.json.schema_components([kind], ref_template=_REFERENCE)
         schemas.update(used)
         return {"application/json": {"schema": schema}}
 

@@ -1,5 +1,6 @@
 """Incidents, each with the pages that the model got wrong."""
 
+from collections import Counter
 from typing import Final, NamedTuple
 
 from fastapi import APIRouter
@@ -45,12 +46,14 @@ def incident(here: Here, id: str) -> Response:
     if found is None:
         raise HTTPException(404, f"no incident {quoted(id)} is known; old ones are forgotten")
     opening = next((event for event in here.local.drift.copy() if event.id == id), found)
+    examples = _examples(here, found) if here.local.ready else None
     return render(
         here,
         "incident.html",
         incident=found,
         opening=opening if opening.state == "opened" else None,
-        examples=_examples(here, found) if here.local.ready else None,
+        examples=examples,
+        sources=Counter(example.label.source for example in examples or ()).most_common(),
         decisions=[d for d in reversed(here.rollout().decisions) if id in d.incidents],
         names=here.namer(),
     )

@@ -26,6 +26,7 @@ _COOKIE_SECONDS: Final = 365 * 86_400
 _SUGGESTIONS: Final = 5
 _MATCHES: Final = 9
 _CHARACTERS: Final = 4_000
+_LINE: Final = 60
 
 
 @router.get("")
@@ -93,6 +94,7 @@ def _show(here: Installation, name: str, status: int = 200, refusal: str = "") -
         refusal=refusal,
         turn=turn,
         page=excerpt(review, _CHARACTERS) if review else None,
+        last_page=excerpt(turn.last[1], _LINE) if turn and turn.last else None,
         suggestions=_suggestions(here, review) if review else [],
         most_counted=MOST_COUNTED,
         names=here.namer(),
@@ -103,8 +105,8 @@ def _show(here: Installation, name: str, status: int = 200, refusal: str = "") -
 def _suggestions(here: Installation, review: Review) -> list[str]:
     model, taxonomy = here.model(), here.local.taxonomy
     result = model.classify([review], top=_SUGGESTIONS)[0] if model else review.result
-    ids = [alternative.category for alternative in result.alternatives or ()] or [result.category]
-    current = dict.fromkeys(taxonomy.merged.get(id, id) for id in ids if id is not None)
+    ids = [alternative.category for alternative in result.alternatives or ()]
+    current = dict.fromkeys(taxonomy.merged.get(id, id) for id in ids or result.path_ids[-1:])
     return [id for id in current if id in taxonomy][:_SUGGESTIONS]
 
 

@@ -43,7 +43,7 @@ def overview(here: Here) -> Response:
         incidents=opened[:_LISTED],
         open_count=len(opened),
         traffic=here.traffic,
-        rate=sum(lately) / len(lately) if lately else None,
+        rate=sum(lately) / len(lately) if lately and "bus" not in dict(here.faults()) else None,
         traffic_chart=traffic_chart(rates) if rates[1:] else None,
         quality_chart=quality,
         weakest=weakest,

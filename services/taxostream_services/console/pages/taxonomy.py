@@ -57,14 +57,14 @@ def category(here: Here, id: str, start: Start = 0) -> Response:
         {other: c.pages for other, f in live.items() for c in f.confusions if c.category == id}
     )
     figures = live.get(id)
-    pooled = summary and figures and figures.pool is not None
+    pool = figures.pool if figures else None
     return render(
         here,
         "category.html",
         row=catalogue.rows([id], summary)[0],
         lineage=model.taxonomy.path_ids(id),
         figures=figures,
-        pool=summary.pools.get(figures.pool or "") if summary and figures and pooled else None,
+        pool=summary.pools.get(pool) if summary and pool is not None else None,
         audited_arriving=audited_arriving.most_common(_PARTNERS),
         leaving=catalogue.mistakes.get(id, Counter()).most_common(_PARTNERS),
         arriving=(+arriving).most_common(_PARTNERS),

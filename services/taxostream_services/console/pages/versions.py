@@ -38,19 +38,19 @@ def version(here: Here, id: str) -> Response:
     found = here.rollout()
     entry = next((entry for entry in found.versions if entry.version == id), None)
     if entry is None:
-        here.registry()
+        here.registry()  # raises if it is down, and so may well have the version
         raise HTTPException(404, f"no version {quoted(id)} is stored; old ones are pruned")
     try:
-        manifest, fault = here.manifest(id), None
+        moves, fault = here.moves(id), None
     except TaxostreamError as error:
-        manifest, fault = None, str(error)
+        moves, fault = [], str(error)
     return render(
         here,
         "version.html",
         rollout=found,
         entry=entry,
         about=description_of(entry),
-        manifest=manifest,
+        moves=moves,
         fault=fault,
         most_moves=_MOVES,
         decision=next((d for d in reversed(found.decisions) if d.version == id), None),
