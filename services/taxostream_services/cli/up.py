@@ -8,7 +8,10 @@ if TYPE_CHECKING:
     from taxostream_services.settings import Settings
 
 
-@with_settings("min_confidence", "top", "explain", "metrics_host", "metrics_port")
+@with_settings(
+    "min_confidence", "top", "explain", "console_host", "console_port", "metrics_host",
+    "metrics_port",
+)  # fmt: skip
 def up(settings: "Settings") -> None:
     """Run every service, each as a process, and restart any that ends, until stopped.
 

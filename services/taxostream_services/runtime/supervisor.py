@@ -18,7 +18,7 @@ from taxostream_services.settings import Settings
 
 log = logging.getLogger(__name__)
 
-SERVICES: Final = ("classifier", "monitor", "adjuster")
+SERVICES: Final = ("classifier", "monitor", "adjuster", "console")
 
 _LONGEST_PAUSE = 30.0
 _GRACE_SECONDS = 8.0
