@@ -61,7 +61,7 @@ def first_ever(bench: Bench) -> list[list[str]]:
 
 def large_file(bench: Bench) -> list[list[str]]:
     rows, found = [], []
-    for name, count in (("directory", 1_000_000), ("newsgroups", 300_000)):
+    for name, count in (("directory", 2_000_000), ("newsgroups", 500_000)):
         pages = [replace(page, label=None) for page in bench.pages(name)]
         copies = 20 if bench.most else count // len(pages)
         file, count = bench.write("large.jsonl", pages, copies), copies * len(pages)

@@ -49,7 +49,7 @@ def calls(bench: Bench) -> list[list[str]]:
 
 
 def learners(bench: Bench) -> list[list[str]]:
-    train, test = thinned(bench.pages("dmoz", "train"), 3000), bench.pages("dmoz")
+    train, test = thinned(bench.pages("dmoz", "train"), 10_000), bench.pages("dmoz")
     rows = []
     for name in all_learners.NAMES:
         taxostream.train(train[:100], learner=name).warm(explain=True)
@@ -57,7 +57,7 @@ def learners(bench: Bench) -> list[list[str]]:
         model = taxostream.train(train, learner=name)
         seconds = time.process_time() - start
         model.warm(explain=True)
-        rows.append([f"`{name}`", f"{seconds:.1f} s", *_calls(model, test)])
+        rows.append([f"`{name}`", f"{seconds:.2f} s", *_calls(model, test)])
     print(f"Each learner, trained on {len(train):,} pages of `dmoz`.\n")
     print(table(["learner", "training, CPU", *_CALLS], rows))
     return []

@@ -25,7 +25,7 @@ WORKER = Path(__file__).with_name("peers_worker.py")
 PLOT = Path(__file__).parents[1] / "docs" / "images" / "peers.png"
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
 TRAINED_ALONE = [("directory", who) for who in (TRAIN, "flat-SVM", "HiClass")]
-LARGE = "directory-large"
+LARGE, SOFTMAX = "directory-large", FASTTEXT[0]
 
 
 class Contest:
@@ -44,7 +44,7 @@ class Contest:
         seconds = self.options.seconds if who in PEERS else 1200
         core = self.free_cores.get()
         used = run(
-            [sys.executable, WORKER, step, who, name, model, most],
+            [sys.executable, WORKER, step, who, name, model, most, self.options.gigabytes],
             cores=[core],
             variables=ONE_THREAD,
             seconds=seconds,
@@ -70,9 +70,9 @@ class Contest:
         record.unlink(missing_ok=True)
         shutil.rmtree(model.with_suffix(".own"), ignore_errors=True)
         smaller = self.results.get("directory", {}).get(who, {}).get("train_wall", 0)
-        if name == LARGE and who in PEERS and not most and 3 * smaller > self.options.seconds:
-            cap = self.options.seconds
-            found = {"failure": f"not tried: {smaller:.0f} s on a third of it, cap {cap:g} s"}
+        # Its time goes with pages times categories, and the larger set has three times each.
+        if (name, who) == (LARGE, SOFTMAX) and not most and 9 * smaller > self.options.seconds:
+            found = {"failure": f"not tried: it would take about {9 * smaller:,.0f} s"}
         else:
             found = self.work("train", name, who, model, most)
         record.write_text(json.dumps(found | {"slice": most}))
@@ -99,13 +99,14 @@ class Contest:
 
 
 def slow_first(job: tuple[str, str]) -> tuple[bool, ...]:
-    """So that no core idles at the end. Peers meet the largest set after its smaller part."""
+    """So that no core idles at the end. The last job is decided by its time on `directory`."""
     name, who = job
     return (
+        job == (LARGE, SOFTMAX),
         job != (LARGE, ADJUST),
-        job != ("directory", FASTTEXT[0]),
+        job != ("directory", SOFTMAX),
         who != ADJUST,
-        name != LARGE or who == FASTTEXT[0],
+        name not in (LARGE, "wikipedia"),
         who not in FASTTEXT,
     )
 
@@ -117,7 +118,7 @@ def main() -> None:
     add("--only", nargs="+", choices=everyone, default=everyone)
     add("--slice", type=int, default=0, metavar="PAGES", help="a trial on this many pages a part")
     add("--seconds", type=float, default=300, help="cap on each step of a peer")
-    add("--gigabytes", type=float, default=8, help="cap on each step")
+    add("--gigabytes", type=float, default=12, help="cap on each step")
     add("--out", type=Path, help="folder for figures and some GB of models; default: a new one")
     add("--reuse", nargs="*", choices=everyone, help="keep their models in --out; alone: peers'")
     options = parser.parse_args()

@@ -6,6 +6,7 @@ answers (single precision, weight layout, short label names), it has that settin
 
 import pickle
 import string
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -111,8 +112,12 @@ def _lay_out(svm) -> None:
 
 class FlatSvm(OnTfidf):
     imports = ("sklearn.feature_extraction.text", "sklearn.svm")
+    most_bytes: float
 
     def fit_matrix(self, matrix, numbers):
+        # It ends by holding its dense weights twice, so it would meet the cap only then.
+        if (needed := 2 * 8 * matrix.shape[1] * len(self.paths)) > self.most_bytes:
+            sys.exit(f"it would need {needed / 1e9:.1f} GB")
         self.svm = _svm().fit(matrix, numbers)
 
     def save(self) -> None:

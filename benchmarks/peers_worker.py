@@ -1,6 +1,6 @@
 """One contestant's training or prediction on one set, for `peers.py`. The last line is JSON.
 
-peers_worker.py train|predict CONTESTANT SET MODEL MOST_PAGES
+peers_worker.py train|predict CONTESTANT SET MODEL MOST_PAGES MOST_GIGABYTES
 """
 
 import json
@@ -11,7 +11,7 @@ from pathlib import Path
 import datasets
 import numpy as np
 from measuring import rate, thinned
-from peers_models import CONTESTANTS, Train
+from peers_models import CONTESTANTS, FlatSvm, Train
 
 import taxostream
 
@@ -59,6 +59,7 @@ def predict(contestant, name: str, most: int) -> dict:
 
 
 if __name__ == "__main__":
-    step, who, name, file, most = sys.argv[1:]
+    step, who, name, file, most, gigabytes = sys.argv[1:]
+    FlatSvm.most_bytes = float(gigabytes) * 1e9
     work = {"train": train, "predict": predict}[step]
     print("\n" + json.dumps(work(CONTESTANTS[who](name, Path(file)), name, int(most))))

@@ -6,6 +6,7 @@ The broker and the benchmark share the machine with the service.
 """
 
 import argparse
+import gc
 import os
 import re
 import sys
@@ -30,7 +31,7 @@ from taxostream.bus import Message
 LOOPS = [sys.executable, str(Path(__file__).resolve().with_name("service_loops.py"))]
 BARE = "bare loop, kafka-python"
 CLIENTS = {"kafka-python": "kafka-python", "confluent-kafka": "confluent", "embedded": None}
-BACKLOG = {"kafka-python": 120_000, "confluent": 360_000, None: 360_000}
+BACKLOG = {"kafka-python": 180_000, "confluent": 400_000, None: 400_000}
 PAGES_A_SECOND = 1000
 SCRAPE_SECONDS = 15
 SETTLING_SECONDS, SWAP_SECONDS, SWAPS = 2, 2, 3
@@ -182,6 +183,7 @@ def main() -> None:
     train, pages = datasets.load("directory")
     model = taxostream.load(options.model) if options.model else taxostream.train(train)
     model.warm()  # Compiles here, and not in a service that is being waited for.
+    gc.disable()  # A pause of this process would be counted as the service's.
     sections = {
         "throughput": lambda: throughput(model, pages, options.scale, options.rounds),
         "latency": lambda: latency(model, pages, 12 * options.scale),
