@@ -1,5 +1,6 @@
 """The installation as the console sees it. What is down is shown as it was last seen."""
 
+import gc
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -130,6 +131,10 @@ class Installation:
             catalogue_of(model)
             finder_of(model.taxonomy)
             finder_of(taxonomy)
+            # A full collection would otherwise walk all of this, and Numba, during some request.
+            gc.unfreeze()
+            gc.collect()
+            gc.freeze()
             self._warmed = (model.version, id(taxonomy))
         stored = {entry.version for entry in self.registry().versions()}
         for version in self._stored - stored:
