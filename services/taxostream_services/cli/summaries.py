@@ -42,14 +42,15 @@ def held_out_score(scores: "Scores") -> str:
 
 
 def show_moves(model: "Model") -> None:
+    from taxostream.reports.moves import steps
+
     if not model.manifest.moves:
         say("No moves were recorded.")
-        return
-    rows = [
-        (move.kind, move.node, move.source, move.target, f"{move.gain:+.3f}", move.evidence)
-        for move in model.manifest.moves
-    ]
-    table(rows, ["move", "node", "from", "to", "gain", "evidence"])
+    for step in steps(model.manifest.moves):
+        say(f"{step.outcome}:")
+        for kind, node, where, reason in step.lines:
+            said = f"  {kind:<7}  {node}  {where}".rstrip()
+            say(f"{said}: {reason}" if reason else said)
 
 
 def show_decision(decision: "Decision") -> None:
