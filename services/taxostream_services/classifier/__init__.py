@@ -5,6 +5,7 @@ import time
 from taxostream.feedback.review import ReviewSampler
 from taxostream_services.classifier.messages import read_pages, send_results, send_reviews
 from taxostream_services.classifier.tally import Tally
+from taxostream_services.runtime.collector import calm_collector
 from taxostream_services.runtime.dead_letters import send_dead_letters
 from taxostream_services.runtime.service import Service
 from taxostream_services.runtime.serving import ServingModel
@@ -17,6 +18,7 @@ def run_classifier(service: Service) -> None:
     sampler = ReviewSampler(settings.review_share, settings.review_per_minute)
     models = ServingModel(service)
     models.current()  # A member without a model would hold partitions that others could serve.
+    calm_collector()
 
     for batch in service.batches("pages"):
         records, pages, refusals = read_pages(batch.records)

@@ -1,6 +1,5 @@
 """`taxostream classify`."""
 
-import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
+from taxostream.cores import usable_cores
 from taxostream.errors import InputError
 from taxostream.progress import silent
 from taxostream_services.cli.options import (
@@ -47,20 +47,18 @@ def classify(
 
     A record that cannot be read gets a result with the status `error`, and the exit code is 2.
     """
-    import gc
-
     import msgspec
 
     import taxostream
     from taxostream import files
     from taxostream.events import Page, Result
     from taxostream_services.cli.reading import Notices
+    from taxostream_services.runtime.collector import calm_collector
     from taxostream_services.runtime.compiling import announce_compiling
 
     announce_compiling(note)
     model = taxostream.load(model_file)
-    gc.freeze()  # or every few batches the collector walks all of Numba
-    gc.set_threshold(50_000)  # a batch is thousands of objects, and no cycle
+    calm_collector()
     encode = files.format_csv if format == "csv" else msgspec.json.Encoder().encode_lines
     header = files.CSV_HEADER if format == "csv" else b""
     done, unread, first = 0, 0, None
@@ -118,7 +116,7 @@ def _overlap(
             before.result()
         deliver(outcome)
 
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    threads = min(usable_cores(), _MOST_THREADS)
     pending: deque[Future[None]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for item in items:

@@ -73,7 +73,6 @@ class ServingModel:
             self._service.metrics.model_loads.labels("refused").inc()
             log.error("version %s is refused: %s", version, error, extra={"version": version})
             raise
-        self._use(model, "the registry")
         try:
             write_atomically(self._copy, content)
         except TaxostreamError as error:
@@ -81,6 +80,8 @@ class ServingModel:
             # An older copy may be of a version that was rolled back.
             with contextlib.suppress(OSError):
                 self._copy.unlink()
+        del content  # or it would add to the peak, beside two models
+        self._use(model, "the registry")
 
     def _fall_back(self, cause: TaxostreamError) -> None:
         try:

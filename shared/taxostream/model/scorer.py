@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ BEAM: Final = 10
 
 _REACH: Final = 0.5
 """With a full beam, a branch this much dearer than the best leaf is left unopened."""
-_DENSE_BYTES: Final = 64 << 20
+_DENSE_BYTES: Final = 32 << 20
 _DENSE_POSTINGS: Final = 24
 # A route is one int64: the bits of its cost, which order as the cost does, above its last node.
 _NO_ROUTE: Final = 0x7F80_0000 << 32
@@ -39,8 +39,8 @@ class Layout(NamedTuple):
     lookup: Longs
     idf: Floats
     dense_features: int
-    dense: NDArray[np.int16]
-    """`[feature, node]`"""
+    dense: NDArray[Any]
+    """`[feature, node]`, as int8 where the weights fit, which spares the cache."""
     starts: Longs
     postings: NDArray[np.uint32]
     """The node above `WEIGHT_BITS` of signed weight."""
@@ -205,22 +205,39 @@ def _rank(packed: Packed, tokens: Tokens, layout: Layout, room: Room, ranking: R
             ranking.costs[page, place] = _cost(room.beam[place])
 
 
+@kernel
+def _distribute(
+    starts: Longs,
+    nodes: Ints,
+    values: NDArray[np.int16],
+    dense: NDArray[Any],
+    rare: NDArray[np.uint32],
+) -> None:
+    for feature in range(len(dense)):
+        for entry in range(starts[feature], starts[feature + 1]):
+            dense[feature, nodes[entry]] = values[entry]
+    first = starts[len(dense)]
+    for entry in range(first, len(nodes)):
+        rare[entry - first] = nodes[entry] << WEIGHT_BITS | values[entry] & (1 << WEIGHT_BITS) - 1
+
+
 def _lay_out(lookup: Longs, weights: Weights, tree: RoutingTree, scoring: Scoring) -> Layout:
-    lengths = np.diff(weights.starts)
-    worthwhile = int(np.count_nonzero(lengths >= min(_DENSE_POSTINGS, len(tree) // 8)))
-    rows = min(worthwhile, _DENSE_BYTES // (2 * len(tree)))
+    fits_a_byte = max(weights.values.max(initial=0), -weights.values.min(initial=0)) <= 127
+    kind = np.dtype(np.int8 if fits_a_byte else np.int16)
+    worthwhile = np.diff(weights.starts) >= min(_DENSE_POSTINGS, len(tree) // 8)
+    rows = min(int(worthwhile.sum()), _DENSE_BYTES // (kind.itemsize * len(tree)))
     split = weights.starts[rows]
-    dense = np.zeros(rows * len(tree) + LANES, np.int16)
-    cells = np.repeat(np.arange(rows) * len(tree), lengths[:rows]) + weights.nodes[:split]
-    dense[cells] = weights.values[:split]
-    bits = weights.values[split:].astype(np.uint32) & (1 << WEIGHT_BITS) - 1
+    dense = np.zeros(rows * len(tree) + LANES, kind)
+    postings = np.empty(len(weights.nodes) - split, np.uint32)
+    grid = dense[:-LANES].reshape(rows, len(tree))
+    _distribute(weights.starts, weights.nodes, weights.values, grid, postings)
     return Layout(
         lookup,
         weights.idf,
         rows,
         dense,
         np.maximum(weights.starts - split, 0),
-        np.asarray(weights.nodes[split:].astype(np.uint32) << WEIGHT_BITS | bits),
+        postings,
         np.pad(np.array(tree.first_child, np.int32), (0, LANES)),
         np.pad(weights.scale, (0, LANES)),
         np.pad(weights.bias, (0, LANES)),

@@ -1,12 +1,12 @@
 """Training: one fit on everything, and one without each fold for the score and the calibration."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
 
+from taxostream.cores import usable_cores
 from taxostream.errors import InputError
 from taxostream.events import Page
 from taxostream.model.calibration import calibrate
@@ -54,9 +54,8 @@ def check_seed(seed: int) -> None:
 
 @contextmanager
 def thread_pool(threads: int | None) -> Iterator[Executor]:
-    """By default a thread for each core that this process may use, but no more than helps."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(threads or min(cores or 1, FOLDS + 1))
+    """By default a thread for each core, but no more than helps."""
+    pool = ThreadPoolExecutor(threads or min(usable_cores(), FOLDS + 1))
     try:
         yield pool
     finally:

@@ -43,9 +43,13 @@ class Weights(NamedTuple):
 
 
 def assemble(
-    tree: RoutingTree, idf: Floats, fits: Mapping[int, NodeWeights], toll: Floats | None = None
+    tree: RoutingTree,
+    idf: Floats,
+    fits: Mapping[int, NodeWeights],
+    toll: Floats | None = None,
+    largest: int = LARGEST_WEIGHT,
 ) -> Weights:
-    """Index the fits of the inner nodes by feature, each weight rounded to `WEIGHT_BITS`."""
+    """Index the fits of the inner nodes by feature, each weight a whole number up to `largest`."""
     from scipy.sparse import csr_array  # Serving never needs it.
 
     bias, scale = np.zeros(len(tree), np.float32), np.zeros(len(tree), np.float32)
@@ -55,7 +59,7 @@ def assemble(
     features = np.concatenate([none, *(fit.features for fit in fits.values())])
     nodes = np.concatenate([none, *(f.children + tree.first_child[n] for n, f in fits.items())])
     values = np.concatenate([none, *(fit.values for fit in fits.values())], dtype=np.float32)
-    np.maximum.at(scale, nodes, np.abs(values) / np.float32(LARGEST_WEIGHT))
+    np.maximum.at(scale, nodes, np.abs(values) / np.float32(largest))
     rounded = np.rint(values / np.maximum(scale, np.finfo(np.float32).tiny)[nodes])
     index = csr_array((rounded.astype(np.int16), (features, nodes)), (len(idf), len(tree)))
     index.eliminate_zeros()

@@ -95,7 +95,7 @@ def _fit(settings: Settings, examples: Examples, tree: RoutingTree, seed: int) -
         node: svm.fit(rows, targets, len(tree.children(node)))
         for node, rows, targets in examples.choices(tree)
     }
-    return assemble(tree, idf, fits, _tolls(examples, tree, settings.toll))
+    return assemble(tree, idf, fits, _tolls(examples, tree, settings.toll), largest=127)
 
 
 def _learner(**chosen: float) -> Learner:
