@@ -7,7 +7,7 @@ import signal
 import msgspec
 import pytest
 from bus.support import new_prefix, take, until
-from cli.user import SEED, lines, model
+from cli.user import SEED, lines, model, parsed
 from kafka import KafkaAdminClient
 
 import taxostream
@@ -61,6 +61,18 @@ def test_no_page_is_lost_to_a_kill_and_a_new_version(either):
     assert survivor.series("taxostream_model_age_seconds").keys() == {model(2).version}
     survivor.process.terminate()
     assert survivor.process.wait() == 0
+
+
+def test_workers_share_the_pages_and_stop_together(embedded):
+    user, pages = embedded, sample_pages(500, 9)
+    user.publish(model())
+    workers = user.classifier("--workers", 2)
+    until(lambda: workers.log.read_text().count("serving version") == 2, 180)
+    user.run("send", "pages", user.file("pages.jsonl", lines(pages)))
+    assert {result["id"] for result in user.tail("results", 500)} == {page.id for page in pages}
+    workers.process.terminate()
+    assert workers.process.wait(30) == 0
+    assert [e["message"] for e in parsed(workers.log.read_text())].count("stopped") == 3
 
 
 def test_bad_messages_are_set_aside_and_the_rest_keep_key_and_headers(either):

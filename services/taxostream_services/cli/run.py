@@ -17,9 +17,19 @@ app = typer.Typer(help="Run one service until it is stopped.", no_args_is_help=T
 
 @app.command()
 @with_settings("min_confidence", "top", "explain", "metrics_host", "metrics_port")
-def classifier(settings: "Settings") -> None:
+def classifier(
+    settings: "Settings",
+    workers: Annotated[
+        int, typer.Option(metavar="N", min=1, max=256, help="Processes, each for one core.")
+    ] = 1,
+) -> None:
     """Classify `pages` into `results`. Run several to share the work."""
-    _serve("classifier", settings)
+    if workers == 1:
+        _serve("classifier", settings)
+    else:
+        from taxostream_services.runtime.supervisor import supervise
+
+        supervise(settings, ["classifier"] * workers)
 
 
 @app.command()

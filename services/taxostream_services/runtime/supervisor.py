@@ -1,4 +1,4 @@
-"""Running every service as a child process."""
+"""Running services as child processes."""
 
 import json
 import logging
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
@@ -60,7 +61,7 @@ class _Child:
         log.info("started the %s", self.name, extra={"child": self.name, "pid": self.process.pid})
 
 
-def supervise(settings: Settings) -> None:
+def supervise(settings: Settings, names: Sequence[str] = SERVICES) -> None:
     """Return after SIGTERM or Ctrl-C, once every service has ended."""
     start_logging("up", settings.log_level)
     settings.open_bus().close()  # a bad URL is reported once, and not by each service
@@ -68,7 +69,7 @@ def supervise(settings: Settings) -> None:
     stop, children = Stop(), []
     stop.on_signals()
     try:
-        for number, name in enumerate(SERVICES):
+        for number, name in enumerate(names):
             port = settings.metrics_port and settings.metrics_port + number
             children.append(_Child(name, settings.model_copy(update={"metrics_port": port})))
         with suppress(StoppedError):
