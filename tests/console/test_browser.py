@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 import taxostream
 from taxostream.adjusting.decision import Comparison, Decision
 from taxostream.feedback.events import Feedback
+from taxostream.taxonomy.routing import Move
 from taxostream_services.operations.runs import record_decision
 from taxostream_services.operations.topics import send_events
 from taxostream_services.sample import sample_pages
@@ -103,6 +104,10 @@ def test_from_an_incident_to_its_examples(site, tab):
 def test_publishing_a_held_candidate_rolling_back_and_resuming(site, tab):
     first = site.model.version
     candidate = taxostream.train(renamed(sample_pages(400, 4)), site.model.taxonomy)
+    moves = [Move("move", MARKUP, "Weather", "News", 0.01, "its pages read alike")]
+    candidate = taxostream.Model(
+        candidate._parts._replace(manifest=replace(candidate.manifest, moves=moves))
+    )
     store_model(site.registry, candidate, "adjuster")
     held = Decision(
         at=time.time(), trigger="request", outcome="held", reason="it regresses", parent=first,
@@ -113,7 +118,8 @@ def test_publishing_a_held_candidate_rolling_back_and_resuming(site, tab):
 
     tab.goto("/")
     tab.get_by_role("link", name=candidate.version).click()
-    expect(tab.locator("tbody")).to_contain_text("75.0%85.0%")
+    expect(tab.locator("tbody").first).to_contain_text("75.0%85.0%")
+    expect(tab.locator("tbody").last).to_contain_text(f"move{MARKUP}WeatherNews+0.0100")
     stays_text(tab)
     tab.get_by_text("Publish this version").click()
     tab.get_by_role("button", name="Publish").click()

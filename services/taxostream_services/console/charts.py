@@ -79,7 +79,8 @@ def _chart(
     last = len(times) - 1
     xs = [round(_LEFT + (_RIGHT - _LEFT) * at / last, 1) for at in range(last + 1)]
     levels = [low + (high - low) * step / 4 for step in range(5)]
-    named = {moment(times[at]): xs[at] for at in (last * step // 5 for step in range(5, -1, -1))}
+    ticks = (last * step // 5 for step in range(5, -1, -1))
+    named = {moment(times[at]): xs[at] for at in ticks}  # a time that repeats is named once
     return Chart(
         bottom,
         list(zip(xs, map(y, values), strict=True)),

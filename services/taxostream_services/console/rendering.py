@@ -47,7 +47,7 @@ def see(path: str, **query: object) -> Response:
 
 
 def moment(at: float) -> str:
-    return f"{datetime.fromtimestamp(at, UTC):%d %b %H:%M}".lstrip("0")
+    return f"{datetime.fromtimestamp(at, UTC):%d %b %H:%M:%S}".lstrip("0")
 
 
 def seconds(timestamp: str) -> float:
