@@ -57,6 +57,12 @@ def replay(
     announce_compiling(note)
     with showing_progress() as progress:
         (first, later), categories = read_labelled_files([seed, stream], taxonomy, column, progress)
+        known = {str(page.id) for page in first}
+        if again := sum(str(page.id) in known for page in later):
+            note(
+                f"notice: {again:,} pages of {stream} have an id from {seed}, so their labels "
+                "replace those pages and are no evidence; if the ids are row numbers, remove them"
+            )
         found = taxostream.replay.replay(
             first,
             later,

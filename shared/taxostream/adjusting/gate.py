@@ -24,7 +24,7 @@ CLEARLY: Final = 0.01
 """A regression's p-value, divided among the categories when each is tested."""
 OVERALL_MARGIN: Final = 0.005
 CATEGORY_MARGIN: Final = 0.15
-CONTRADICTION: Final = 0.4
+CONTRADICTION: Final = 0.25
 
 Numbers = NDArray[np.int64]
 
@@ -130,7 +130,7 @@ def _regressions(
 
 
 def _contradictions(taxonomy: Taxonomy, older: Answers, fresh: Answers) -> list[Comparison]:
-    """Categories that win their new pages only by taking older pages at nearly the same rate.
+    """Categories that win their new pages only by taking older pages at a like rate.
 
     Pages of a new subject can be told from those of the categories that they were mistaken for.
     Ordinary pages under a wrong label cannot, so a model that learns a tenth of them loses a
