@@ -157,4 +157,4 @@ def test_up_restarts_a_service_and_takes_its_children_with_it(embedded):
     shutil.rmtree(user.folder / ".taxostream/local")
     until(lambda: list(user.folder.glob(".taxostream/local/*/monitor-1.sqlite")))
     up.process.kill()
-    until(lambda: len(entries("stopped")) == 3)
+    until(lambda: len(entries("stopped")) == 4)
