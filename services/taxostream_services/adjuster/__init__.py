@@ -127,7 +127,7 @@ class _Adjuster:
         state = self._service.registry.state()
         held = runs.awaiting_operator(runs.decisions(self._service.registry), state)
         self._metrics.paused.set(state.paused)
-        self._metrics.held.clear()
+        series: dict[tuple[str, ...], float] = {}
         if held:
-            names = (", ".join(held.categories), ", ".join(held.sources))
-            self._metrics.held.labels(held.version, *names).set(1)
+            series[str(held.version), ", ".join(held.categories), ", ".join(held.sources)] = 1
+        self._metrics.held.replace(series)

@@ -77,6 +77,6 @@ class _Reporter:
         summary = summarise(monitor, model.version, list(model.tree.leaves), time.time())
         self._changed = False
         self._earliest = began + min(15, max(0.5, 10 * (time.monotonic() - began)))
-        self._tally.show(summary, self._service.bus.end_offsets("feedback")[0])
+        self._tally.show(summary)
         with suppress(TaxostreamError):  # incidents need no registry, and its check reports it
             self._service.registry.put_document(SUMMARY, msgspec.to_builtins(summary))

@@ -14,7 +14,7 @@ from taxostream_services.runtime.metrics import MOST_CATEGORY_SERIES, MonitorMet
 
 class Tally:
     def __init__(self, shared: ServiceMetrics) -> None:
-        self._shared, self._metrics = shared, MonitorMetrics(shared.registry)
+        self._metrics = MonitorMetrics(shared.registry)
         for kind in get_args(Kind):
             self._metrics.labels.labels(kind)
         for signal in get_args(Signal):
@@ -29,23 +29,25 @@ class Tally:
         for event in events:
             self._metrics.opened.labels(event.signal).inc(event.state == "opened")
 
-    def show(self, summary: Summary, end: int) -> None:
-        """`end` is that of `feedback`."""
+    def show(self, summary: Summary) -> None:
         metrics = self._metrics
-        self._shared.lag.labels("feedback").set(max(0, end - summary.position))
         metrics.accuracy.set(math.nan if summary.accuracy is None else summary.accuracy)
         metrics.categories.labels("enough").set(summary.judged)
         metrics.categories.labels("not enough").set(summary.answerable - summary.judged)
+        metrics.wanted.set(summary.labels_wanted)
         opened = [incident for incident in summary.incidents if incident.state == "opened"]
         for signal in get_args(Signal):
             metrics.open.labels(signal).set(sum(incident.signal == signal for incident in opened))
-        named = sorted({category for incident in opened for category in drifted(incident)})
-        metrics.drifting.replace(dict.fromkeys(named[:MOST_CATEGORY_SERIES], 1))
 
         shown = {id: summary.categories[id] for id in worst(summary, MOST_CATEGORY_SERIES)}
+        named = {category for incident in opened for category in drifted(incident)}
+        worst_first = sorted(named, key=lambda id: (id not in shown, id))
+        metrics.drifting.replace(dict.fromkeys(worst_first[:MOST_CATEGORY_SERIES], 1))
         metrics.recall.replace({id: figures.recall for id, figures in shown.items()})
         metrics.support.replace({id: figures.support for id, figures in shown.items()})
-        metrics.baseline.replace({id: f.baseline for id, f in shown.items() if f.baseline})
+        metrics.baseline.replace(
+            {id: f.baseline for id, f in shown.items() if f.baseline is not None}
+        )
         ambiguity = {
             id: max((confusion.ambiguity for confusion in figures.confusions), default=0)
             for id, figures in summary.categories.items()

@@ -22,7 +22,13 @@ def keep_following(
 
     Unless `patient`, a fault is raised.
     """
+
+    def lag() -> int | None:
+        at = service.followed
+        return None if at is None else max(0, service.bus.end_offsets("feedback")[0] - at)
+
     service.require(_PART)
+    service.export_lag("feedback", lag)
     while not service.stop.requested():
         try:
             session(local_folder(service.settings, service.bus))
@@ -40,7 +46,7 @@ def news(
 
     It ends on a stop, and when `folder` is deleted or belongs to a topic that is gone.
     """
-    bus = service.bus
+    bus, service.followed = service.bus, start
     past = [record for records in read_to_end(bus, "drift") for record in records]
     yield [], incidents_in(past)
     checked = time.monotonic()
@@ -49,7 +55,10 @@ def news(
         bus.read("drift", {0: past[-1].offset + 1} if past else None) as drift,
     ):
         while not service.stop.requested():
-            yield feedback.poll(_POLL_SECONDS), incidents_in(drift.poll(0.01))
+            records = feedback.poll(_POLL_SECONDS)
+            yield records, incidents_in(drift.poll(0.01))
+            if records:
+                service.followed = records[-1].offset + 1
             service.health.well(_PART)
             if time.monotonic() - checked > _IDENTITY_SECONDS:
                 checked = time.monotonic()

@@ -8,6 +8,8 @@ import json
 import logging
 import re
 import sys
+import threading
+import traceback
 from datetime import UTC, datetime
 
 from taxostream_services.runtime.printable import printable
@@ -25,6 +27,18 @@ def start_logging(service: str, level: str) -> None:
     for ours in ("taxostream", "taxostream_services", "py.warnings"):
         logging.getLogger(ours).setLevel(level.upper())
     logging.captureWarnings(True)
+    sys.excepthook = lambda kind, error, trace: _log_crash(error)
+    threading.excepthook = lambda crash: _log_crash(crash.exc_value)
+
+
+def _log_crash(error: BaseException | None) -> None:
+    logging.getLogger(__name__).critical("an unforeseen error ended a thread", exc_info=error)
+
+
+def _trace(error: BaseException) -> str:
+    """Its places and its type, without the message, which may quote a page."""
+    cause = f": {error.strerror}" if isinstance(error, OSError) and error.strerror else ""
+    return "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__ + cause
 
 
 class _Formatter(logging.Formatter):
@@ -37,7 +51,7 @@ class _Formatter(logging.Formatter):
         time = datetime.fromtimestamp(record.created, UTC)
         level = record.levelname.lower()
         message = record.getMessage()
-        trace = self.formatException(record.exc_info) if record.exc_info else ""
+        trace = _trace(error) if record.exc_info and (error := record.exc_info[1]) else ""
         if self._readable:
             head = f"{time.astimezone():%H:%M:%S} {self._service} {level:<7} {message}"
             line = "\n".join(map(printable, [head, *trace.splitlines()]))

@@ -1,6 +1,7 @@
 """The catalogue of metrics: one class for what every service has, and one for each service."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from prometheus_client import (
@@ -15,8 +16,13 @@ from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from taxostream_services.runtime.health import Health
+
 MOST_CATEGORY_SERIES = 100
 OTHER_CATEGORIES = "(other)"
+
+Series = Mapping[str, float] | Mapping[tuple[str, ...], float]
+"""Values by their one label, or by all of their labels."""
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
 _TENTHS = tuple(tenth / 10 for tenth in range(1, 11))
@@ -49,40 +55,46 @@ class BatchHistogram(Collector):
         yield HistogramMetricFamily(self._name, self._help, buckets=buckets, sum_value=total)
 
 
-class CategoryGauge(Collector):
-    """A value for each of some categories, all replaced at once, so that no series lingers."""
+class SetGauge(Collector):
+    """A set of series that is replaced as a whole: none lingers, and no scrape sees half."""
 
-    def __init__(self, name: str, help: str, registry: CollectorRegistry) -> None:
-        self._name, self._help = name, help
-        self._values: Mapping[str, float] = {}
+    def __init__(
+        self, name: str, help: str, labels: Sequence[str], registry: CollectorRegistry
+    ) -> None:
+        self._name, self._help, self._labels = name, help, labels
+        self._read: Callable[[], Series] = dict
         registry.register(self)
 
-    def replace(self, values: Mapping[str, float]) -> None:
-        self._values = values
+    def replace(self, values: Series) -> None:
+        self.follow(lambda: values)
+
+    def follow(self, read: Callable[[], Series]) -> None:
+        """Have each scrape call `read`."""
+        self._read = read
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        family = GaugeMetricFamily(self._name, self._help, labels=["category"])
-        for category, value in self._values.items():
-            family.add_metric([category], value)
+        family = GaugeMetricFamily(self._name, self._help, labels=self._labels)
+        for key, value in self._read().items():
+            family.add_metric([key] if isinstance(key, str) else key, value)
         yield family
 
 
 class ServiceMetrics:
     """What every service exports."""
 
-    def __init__(self) -> None:
+    def __init__(self, health: Health) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self.well = Gauge(
+        SetGauge(
             "taxostream_check_ok",
             "1 while a part that /readyz checks is well, else 0.",
             ["check"],
-            registry=registry,
-        )
+            registry,
+        ).follow(lambda: {part: not fault for part, fault in health.faults().items()})
         self.lag = Gauge(
             "taxostream_consumer_lag_messages",
-            "Messages that this service's group has not committed; every member reports the same.",
+            "Messages that this service has yet to handle. Classifiers each report their group's.",
             ["topic"],
             registry=registry,
         )
@@ -165,26 +177,22 @@ class MonitorMetrics:
             ["audits"],
             registry=registry,
         )
-        self.recall = CategoryGauge(
-            "taxostream_category_recall_ratio", "Recall on the latest audits.", registry=registry
-        )
-        self.baseline = CategoryGauge(
-            "taxostream_category_baseline_recall_ratio",
-            "The recall that counts as usual.",
+        self.wanted = Gauge(
+            "taxostream_audits_wanted",
+            "The audits that categories without enough still lack.",
             registry=registry,
         )
-        self.support = CategoryGauge(
-            "taxostream_category_audits", "The audits behind the recall.", registry=registry
+        by_category = partial(SetGauge, labels=["category"], registry=registry)
+        self.recall = by_category("taxostream_category_recall_ratio", "On the latest audits.")
+        self.baseline = by_category(
+            "taxostream_category_baseline_recall_ratio", "The recall that counts as usual."
         )
-        self.ambiguity = CategoryGauge(
-            "taxostream_category_ambiguity",
-            "P_AB + P_BA with the most confused partner.",
-            registry=registry,
+        self.support = by_category("taxostream_category_audits", "The audits behind the recall.")
+        self.ambiguity = by_category(
+            "taxostream_category_ambiguity", "P_AB + P_BA with the most confused partner."
         )
-        self.drifting = CategoryGauge(
-            "taxostream_category_drifting",
-            "1 for a category with an open incident.",
-            registry=registry,
+        self.drifting = by_category(
+            "taxostream_category_drifting", "1 for a category with an open incident."
         )
         self.open = Gauge(
             "taxostream_open_incidents", "Incidents that are open.", ["signal"], registry=registry
@@ -226,7 +234,7 @@ class AdjusterMetrics:
             "1 from a rollback until `models resume`.",
             registry=registry,
         )
-        self.held = Gauge(
+        self.held = SetGauge(
             "taxostream_held_candidate_info",
             "1 while a candidate awaits an operator.",
             ["version", "categories", "sources"],

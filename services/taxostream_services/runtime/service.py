@@ -37,7 +37,9 @@ class Service:
         self.registry = settings.open_registry()
         self.stop = Stop()
         self.health = Health()
-        self.metrics = ServiceMetrics()
+        self.metrics = ServiceMetrics(self.health)
+        self.followed: int | None = None
+        """Of a service that follows `feedback`, the next offset that it has to handle."""
         self._threads: list[threading.Thread] = []
 
     def __enter__(self) -> Self:
@@ -75,7 +77,6 @@ class Service:
     def require(self, part: str) -> None:
         """Make `/readyz` fail until, and unless, `health.well(part)` is the latest word."""
         self.health.expect(part)
-        self.metrics.well.labels(part).set_function(lambda: not self.health.faults()[part])
 
     def check(self, part: str, probe: Callable[[], object]) -> None:
         """Make `/readyz` fail while `probe`, called every second, raises or hangs."""
@@ -92,14 +93,14 @@ class Service:
         self.require(part)
         self.every(_CHECK_SECONDS, ask)
 
-    def _export_lag(self, topic: str) -> None:
-        """Keep the lag of this service's group on `topic` among the metrics."""
+    def export_lag(self, topic: str, measure: Callable[[], int | None]) -> None:
+        """Keep the lag on `topic` among the metrics. It goes on growing while the loop is stuck."""
 
-        def measure() -> None:
-            lag = self.bus.lag(topic, self.name)
-            self.metrics.lag.labels(topic).set(lag)
+        def export() -> None:
+            if (lag := measure()) is not None:
+                self.metrics.lag.labels(topic).set(lag)
 
-        self.every(2 * _CHECK_SECONDS, measure)
+        self.every(2 * _CHECK_SECONDS, export)
 
     def persist(self, part: str, action: Callable[[], T]) -> T:
         """Call `action` until the bus or registry lets it succeed; meanwhile `part` is not ready.
@@ -126,7 +127,7 @@ class Service:
 
     def batches(self, topic: str) -> Iterator[Batch]:
         """This member's share of `topic`, through any outage, until the service stops."""
-        self._export_lag(topic)
+        self.export_lag(topic, lambda: self.bus.lag(topic, self.name))
         with self.persist("reading", lambda: self.bus.consume(topic, self.name)) as consumer:
             while not self.stop.requested():
                 if records := self.persist("reading", lambda: consumer.poll(_POLL_SECONDS)):
