@@ -1,5 +1,6 @@
 """The compiled path against plain statements of what it computes."""
 
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
@@ -88,3 +89,32 @@ def test_past_the_limit_the_rarest_words_go(monkeypatch):
     monkeypatch.setattr(limits, "FEATURES", 2)
     kept = collect(packed_batches(pages), stems=True)
     assert set(kept.hashes) == set(collect(packed_batches(pages[-1:]), stems=True).hashes)
+
+
+def test_endless_new_words_do_not_grow_the_census(monkeypatch):
+    pages = [Page(text="golf " + " ".join(f"{n}x{at}" for n in range(2000))) for at in range(300)]
+    golf = collect(packed_batches([Page(text="golf")]), stems=False).hashes[0]
+    monkeypatch.setattr(limits, "FEATURES", 1000)
+    monkeypatch.setattr(limits, "BATCH_PAGES", 10)
+    kept, peak = with_peak(lambda: collect(packed_batches(pages), stems=False))
+    assert (len(kept.hashes), kept.hashes[0]) == (1000, golf)
+    assert peak < 16 * limits.MIB
+
+
+def test_long_pages_are_not_all_copied_at_once(monkeypatch):
+    model = taxostream.train(toy_pages(1))
+    markup = "<!--" + "x" * 50_000 + "-->"
+    pages = [Page(page.id, text=page.text, html=markup) for page in toy_pages(2)[:100]] * 10
+    wanted = model.classify(pages)
+    monkeypatch.setattr(limits, "BATCH_BYTES", limits.MIB)
+    found, peak = with_peak(lambda: model.classify(pages))
+    assert found == wanted
+    assert peak < 16 * limits.MIB
+
+
+def with_peak(work):
+    tracemalloc.start()
+    try:
+        return work(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

@@ -43,9 +43,26 @@ def new_bag(features: int) -> Bag:
     return Bag(np.empty(size, np.int32), np.empty(size, np.float32), np.zeros(size, np.int32))
 
 
-def packed_batches(pages: Sequence[Page]) -> Iterator[Packed]:
+def batches(pages: Sequence[Page]) -> Iterator[Sequence[Page]]:
+    """Runs that are cheap to pack, which copies them: few pages, and fewer if they are long."""
     for start in range(0, len(pages), limits.BATCH_PAGES):
-        yield pack(pages[start : start + limits.BATCH_PAGES])
+        yield from _halved(pages[start : start + limits.BATCH_PAGES])
+
+
+def _halved(pages: Sequence[Page]) -> Iterator[Sequence[Page]]:
+    try:
+        size = sum([len(page.text or "") + len(page.html or "") for page in pages])
+    except (AttributeError, TypeError):
+        size = 0  # `pack` says what is wrong.
+    if size > limits.BATCH_BYTES and (half := len(pages) // 2):
+        yield from _halved(pages[:half])
+        yield from _halved(pages[half:])
+    else:
+        yield pages
+
+
+def packed_batches(pages: Sequence[Page]) -> Iterator[Packed]:
+    return map(pack, batches(pages))
 
 
 @inlined

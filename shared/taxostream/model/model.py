@@ -10,13 +10,13 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from taxostream import limits
 from taxostream.atomic import write_atomically
 from taxostream.errors import InputError, ModelError
 from taxostream.events import Page, Result
 from taxostream.model import file
 from taxostream.model.answers import Answerer
 from taxostream.model.explaining import routes
+from taxostream.model.features import batches
 from taxostream.model.held_out import page_keys
 from taxostream.model.manifest import Lineage
 from taxostream.model.parts import Parts, checked
@@ -65,8 +65,7 @@ class Model:
             raise InputError("classify takes several pages; pass [taxostream.Page(text=...)]")
         pages = pages if isinstance(pages, Sequence) else list(pages)
         results = []
-        for start in range(0, len(pages), limits.BATCH_PAGES):
-            batch = pages[start : start + limits.BATCH_PAGES]
+        for batch in batches(pages):
             results += self._classify(batch, float(min_confidence), top, explain)
         return results
 

@@ -17,6 +17,8 @@ LOOKUP_ENTRY: Final = 2
 """The hash; then the feature in the low half and its stem's feature in the high half."""
 _CENSUS_ENTRY: Final = 4
 _HASH, _STEM, _PAGES, _LAST_PAGE = range(_CENSUS_ENTRY)
+_CENSUS_SLACK: Final = 4
+"""The census grows to hold this many times `limits.FEATURES`, and from then on is thinned."""
 
 
 class Vocabulary(NamedTuple):
@@ -90,11 +92,19 @@ def _take_census(
 
 
 def collect(batches: Iterable[Packed], stems: bool) -> Vocabulary:
-    """The vocabulary of some pages, whatever their order. Past the limit the rarest words go."""
+    """The vocabulary of some pages. Past the limit the rarest words go.
+
+    Far past it they go on the way, so that endless ids and hashes cannot fill the memory. Only
+    then does the order of the pages matter.
+    """
 
     def entries() -> Longs:
         rows = census.reshape(-1, _CENSUS_ENTRY)
         return rows.compress(rows[:, _HASH] != 0, axis=0)
+
+    def widespread() -> Longs:
+        rows = entries()
+        return rows[np.lexsort((rows[:, _HASH], -rows[:, _PAGES]))[: limits.FEATURES]]
 
     census = np.zeros(_CENSUS_ENTRY << 16, np.int64)
     seen = used = 0
@@ -103,10 +113,10 @@ def collect(batches: Iterable[Packed], stems: bool) -> Vocabulary:
         while page < len(packed.bounds):
             page, used, room = _take_census(packed, page, seen, stems, tokens, census, used)
             if room:
-                census = _table(entries(), room)
+                kept = widespread() if used > _CENSUS_SLACK * limits.FEATURES else entries()
+                census, used = _table(kept, room - used + len(kept)), len(kept)
         seen += page
-    found = entries()
-    found = found[np.lexsort((found[:, _HASH], -found[:, _PAGES]))[: limits.FEATURES]]
+    found = widespread()
     hashes = found[:, _HASH].copy()
     by_hash = np.argsort(hashes)
     nearest = by_hash[np.searchsorted(hashes, found[:, _STEM], sorter=by_hash) % max(len(found), 1)]
