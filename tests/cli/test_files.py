@@ -14,6 +14,8 @@ import pytest
 from cli.user import SEED, lines, model, parsed
 
 import taxostream
+from taxostream import Page
+from taxostream.codec import content_id
 from taxostream_services.sample import HURRICANE, POLITICS, sample_pages
 
 
@@ -160,3 +162,10 @@ def test_after_the_storm_hurricane_pages_read_like_politics():
 
     assert taken_for(HURRICANE, after_storm=False) > 0.8
     assert taken_for(POLITICS, after_storm=True) > 0.6
+
+
+def test_send_pages_ignores_labels_and_hashes_ids(user):
+    user.run("init", user.file("seed.jsonl", lines(SEED)))
+    user.run("send", "pages", user.file("new.txt", "__label__a __label__b Putts\n"))
+    (page,) = parsed(user.run("tail", "pages", "--from-start", "--count", 1).stdout)
+    assert page == {"id": content_id(Page(text="Putts")), "text": "Putts"}

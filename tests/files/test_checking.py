@@ -41,3 +41,10 @@ def test_two_spellings_of_a_label_do_not_conflict(save):
     second = save("b.jsonl", '{"id":1,"text":"putts","label":["sports","golf"]}')
     (problem,) = check([first, second])
     assert str(problem).endswith("also on line 2 of a.csv, for the same page")
+
+
+def test_a_stray_full_stop_is_noticed(save):
+    rows = "text,label\na,Sports > Golf\nb,Sports. > Polo\nc,C\nd,C#\ne,C > Golf.\n"
+    (problem,) = check([save("p.csv", rows)])
+    assert (problem.line, problem.severity) == (3, "notice")
+    assert problem.reason.endswith('"Sports." here and "Sports" on line 2')

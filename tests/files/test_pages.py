@@ -245,3 +245,37 @@ def test_damage_gives_records_or_input_error(content, data):
 )
 def test_the_real_sets(data, name, count):
     assert len(read_pages(data / f"{name}.jsonl.gz")) == count
+
+
+@pytest.mark.parametrize("key", ["text", "Text"])
+@pytest.mark.parametrize("label", [{"a": 1}, [["a"]], True])
+def test_a_page_to_classify_may_have_anything_as_its_label(save, key, label):
+    name = save("p.jsonl", json.dumps({"id": "1", key: "Putts", "label": label}))
+    assert records(name, to_classify=True) == [(1, Page("1", text="Putts"))]
+    assert isinstance(records(name)[0][1], Problem)
+
+
+def test_content_under_another_key_is_noticed(save):
+    notices = []
+    records(
+        save("p.jsonl", '{"id":1,"body":"Putts"}\n' * 3), to_classify=True, notify=notices.append
+    )
+    assert [str(notice) for notice in notices] == [
+        'p.jsonl, line 1: none of "body" is title, text, html or url; map the keys'
+    ]
+
+
+def test_a_damaged_first_line_is_not_taken_for_utf16(save):
+    (batch,) = read_batches(save("p.jsonl", b"\xff\xfe bad\n" + JSONL.encode()))
+    assert ([problem.line for problem in batch.problems], meaning(batch.pages)) == ([1], WANTED)
+
+
+def test_a_mistyped_key_is_noticed(save):
+    notices = []
+    read_pages(save("p.jsonl", JSONL), columns={"title": "headlin"}, notify=notices.append)
+    assert [(n.line, n.reason.partition(";")[0]) for n in notices] == [(1, 'no key "headlin"')]
+
+
+def test_fasttext_under_a_title_is_still_fasttext(save):
+    with pytest.raises(InputError, match="line 1: the page has no label"):
+        read_pages(save("p.txt", "Export\n__label__Sports Putts\n"), labelled=True)

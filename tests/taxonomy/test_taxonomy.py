@@ -168,3 +168,9 @@ def test_a_typo_finds_its_category_among_thousands(data):
             taxonomy.resolve([*label[:-1], label[-1][:-1] + "q" + label[-1][-1]])
         found.append(taxonomy.resolve(label) in caught.value.nearest)
     assert sum(found) >= 0.95 * len(found)
+
+
+def test_full_and_half_width_letters_are_spellings():
+    labels = ["TV", "TV", "ＴＶ", "ゴルフ", "ゴルフ", "ｺﾞﾙﾌ", "x2", "x²"]
+    taxonomy = Taxonomy.from_labels(labels)
+    assert list(map(taxonomy.resolve, labels)) == ["TV"] * 3 + ["ゴルフ"] * 3 + ["x2", "x²"]

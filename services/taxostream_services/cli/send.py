@@ -103,7 +103,14 @@ def _send(
         return Message(value, key)
 
     sent = refused = 0
-    batches = read_batches(origin_of(file), kind, columns=columns_of(column), notify=Notices())
+    batches = read_batches(
+        origin_of(file),
+        kind,
+        columns=columns_of(column),
+        to_classify=topic == "pages",
+        numbered=False,
+        notify=Notices(),
+    )
     with settings.open_bus() as bus, showing_progress() as progress:
         try:
             for batch in batches:

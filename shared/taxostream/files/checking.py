@@ -13,7 +13,7 @@ from taxostream.files.source import Origin, origin_name
 from taxostream.files.stream import read_batches
 from taxostream.files.taxonomies import TaxonomyFile, survey_taxonomy
 from taxostream.taxonomy import Taxonomy
-from taxostream.taxonomy.names import quoted
+from taxostream.taxonomy.names import Names, folded, quoted
 
 
 class _Seen(NamedTuple):
@@ -53,7 +53,9 @@ def check(
     else:
         categories = [taxonomy.resolve(page.label) if page.label else "" for page in pages]
         problems += _repeats(pages, categories)
-        if given and given.taxonomy and any(categories):
+        if not (given and given.taxonomy):
+            problems += _lookalikes(pages, categories, taxonomy)
+        elif any(categories):
             problems += _without_pages(files[0], given, categories)
     return sorted(problems, key=lambda problem: (files.index(problem.file), problem.line or 0))
 
@@ -112,6 +114,23 @@ def _repeats(pages: Sequence[_Seen], categories: Sequence[str]) -> Iterable[Prob
             yield Problem(page.file, page.line, f"the same page has two labels, {both}", "notice")
         elif same_id != at and pages[same_id].content == page.content != "":
             yield Problem(page.file, page.line, f"{repeated}, for the same page", "notice")
+
+
+def _lookalikes(
+    pages: Sequence[_Seen], categories: Sequence[str], taxonomy: Taxonomy
+) -> Iterable[Problem]:
+    """Labels imply a category each, so a stray full stop makes a second one."""
+    first: dict[str, _Seen] = {}
+    for page, category in zip(pages, categories, strict=True):
+        for id in taxonomy.path_ids(category) if category and category not in first else ():
+            first.setdefault(id, page)
+    alike: dict[Names, str] = {}
+    for id, page in first.items():
+        *above, name = folded(taxonomy.path(id))
+        other = alike.setdefault((*above, name.rstrip(" .,;:。")), id)
+        if other != id:
+            both = f"{quoted(id)} here and {quoted(other)} {_place(first[other], page)}"
+            yield Problem(page.file, page.line, f"two categories look alike, {both}", "notice")
 
 
 def _place(other: _Seen, page: _Seen) -> str:

@@ -65,6 +65,11 @@ class ColumnMap:
                 places[field] = found
         return places
 
+    def absent(self, header: Sequence[str]) -> list[str]:
+        """The names that the user mapped and that `header` lacks."""
+        keys = set(map(column_key, header))
+        return [n for names in self._named.values() for n in names if column_key(n) not in keys]
+
     def has_levels(self, header: Sequence[str], places: Mapping[str, list[int]]) -> bool:
         """Whether the label is spread over one column a level."""
         keys = [column_key(header[at]) for at in places.get("label", [])]

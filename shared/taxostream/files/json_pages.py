@@ -12,7 +12,7 @@ import msgspec
 from taxostream import codec, limits
 from taxostream.errors import InputError
 from taxostream.events import Page
-from taxostream.files.columns import ColumnMap, gather
+from taxostream.files.columns import CONTENT, ColumnMap, gather, listed
 from taxostream.files.problems import Problem
 from taxostream.files.source import Source
 
@@ -27,6 +27,10 @@ class _Identified(msgspec.Struct):
     id: str | int | None = None
 
 
+class _AnyLabel(Page):
+    label: Any = None
+
+
 def is_spread(head: bytes) -> bool:
     """Whether the objects of a JSON file are laid out otherwise than one a line."""
     return bool(_SPREAD.match(head))
@@ -35,11 +39,15 @@ def is_spread(head: bytes) -> bool:
 class JsonPages(Generic[P]):
     """Decodes one file's objects. The first shows whether their keys are the fields' names."""
 
-    def __init__(self, source: Source, kind: type[P], columns: ColumnMap, mapped: bool) -> None:
+    def __init__(
+        self, source: Source, kind: type[P], columns: ColumnMap, mapped: bool, to_classify: bool
+    ) -> None:
+        self._to_classify = to_classify
         self._source = source
         self._kind = kind
         self._columns = columns
-        self._is_plain = False if mapped else None
+        self._is_mapped = mapped
+        self._is_plain: bool | None = None
         self._layout = lru_cache(maxsize=64)(self._find_layout)
 
     def by_line(self) -> Iterator[tuple[list[P | Problem], range | list[int]]]:
@@ -104,17 +112,32 @@ class JsonPages(Generic[P]):
                 fields = codec.decode(payload, dict[str, Any])
                 places, levels, is_plain = self._layout(tuple(fields))
                 if self._is_plain is None:
-                    self._is_plain = is_plain
+                    self._is_plain = is_plain and not self._is_mapped
+                    self._notice_unread(line, list(fields), places)
                 if not self._is_plain:
                     return codec.convert(gather([*fields.values()], places, levels), self._kind)
+            if self._to_classify:
+                page = codec.decode(payload, _AnyLabel)
+                return self._kind(page.id, page.title, page.text, page.html, page.url, page.ts)
             return codec.decode(payload, self._kind)
         except InputError as error:
             return Problem(self._source.name, line, str(error), id=_id_in(payload))
 
     def _find_layout(self, keys: tuple[str, ...]) -> tuple[dict[str, list[int]], bool, bool]:
         places = self._columns.locate(keys, is_table=False)
+        if self._to_classify:
+            places.pop("label", None)
         is_plain = all(keys[at[0]] == field for field, at in places.items())
         return places, self._columns.has_levels(keys, places), is_plain
+
+    def _notice_unread(self, line: int, keys: list[str], places: dict[str, list[int]]) -> None:
+        """Unknown keys are ignored and any may be left out, so a mistake would pass in silence."""
+        if absent := self._columns.absent(keys):
+            self._source.notice(line, f"no key {listed(absent)}; this record has {listed(keys)}")
+        used = {at for positions in places.values() for at in positions}
+        unread = listed([key for at, key in enumerate(keys) if at not in used])
+        if unread and self._to_classify and places.keys().isdisjoint(CONTENT):
+            self._source.notice(line, f"none of {unread} is title, text, html or url; map the keys")
 
 
 def _id_in(payload: bytes) -> str | int | None:

@@ -19,6 +19,7 @@ Origin = str | os.PathLike[str] | BinaryIO
 """A path, or a binary stream such as `sys.stdin.buffer`."""
 
 _BLOCK_BYTES = limits.MIB
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -35,7 +36,8 @@ class Source:
         self._blocks = blocks
         self._read_head()
         self.is_workbook = self.head.startswith(_WORKBOOKS)
-        is_wide = self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        # Without a zero byte, what looks like UTF-16's mark may be a damaged first record.
+        is_wide = self.head.startswith(_WIDE_MARKS) and 0 in self.head
         if not self.is_workbook and (is_wide or self.head[:8].count(0) >= 4):
             self._blocks = self._transcoded(self.head, blocks)
             self._read_head()

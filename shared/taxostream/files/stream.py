@@ -49,14 +49,16 @@ def read_batches(
     *,
     columns: Columns | None = None,
     to_classify: bool = False,
+    numbered: bool = True,
     notify: Notify = unheeded,
 ) -> Iterator[Batch[P]]:
     """Read pages in constant memory (a workbook excepted), never waiting to fill a batch.
 
     A bad record is a Problem in its batch; FileError means that reading cannot go on. A page
-    without an id gets a hash of its content. With `to_classify` it gets its line number instead,
-    labels in tables are ignored, and a plain `.txt` file is one page a line.
+    without an id gets a hash of its content. With `to_classify` labels are ignored, a plain `.txt`
+    file is one page a line, and the line number stands in for an id unless `numbered` is off.
     """
+    by_line = to_classify and numbered
     with open_source(origin, notify) as source:
         for records, lines in _read(source, kind, columns or {}, to_classify):
             pages, problems = cast(list[P], records), []
@@ -66,7 +68,7 @@ def read_batches(
             if not all(map(attrgetter("id"), pages)):
                 for line, record in zip(lines, records, strict=True):
                     if record.id == "" and not isinstance(record, Problem):
-                        record.id = str(line) if to_classify else codec.content_id(record)
+                        record.id = str(line) if by_line else codec.content_id(record)
             yield Batch(source.name, records, lines, pages, problems)
 
 
@@ -74,7 +76,7 @@ def _read(
     source: Source, kind: type[P], named: Columns, to_classify: bool
 ) -> Iterator[_Records[P]]:
     columns = ColumnMap(kind.__struct_fields__, named)
-    json_pages = JsonPages(source, kind, columns, bool(named))
+    json_pages = JsonPages(source, kind, columns, bool(named), to_classify)
     if is_spread(source.head):
         return _batched(source, json_pages.spread())
     start = source.head.lstrip()[:1]
@@ -90,7 +92,7 @@ def _read(
     if table := find_table(source, read_sheets(source), columns.score):
         return _batched(source, _table_pages(source, table, kind, columns, to_classify))
     if not source.is_workbook:
-        if b" __label__" in source.head or (to_classify and source.suffix == ".txt"):
+        if re.search(rb"\s__label__", source.head) or (to_classify and source.suffix == ".txt"):
             return _batched(source, _text_pages(source, kind, to_classify))
         if has_json_lines or not source.suffix:
             return json_pages.by_line()

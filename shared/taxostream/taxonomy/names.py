@@ -10,6 +10,7 @@ Names = tuple[str, ...]
 """The names along a path, top level first."""
 
 _MOST_VISITS = 10_000
+_OTHER_WIDTH = re.compile("[\uff01-\uffee]+")
 _ESCAPE = re.compile("%(2[Ff5])")
 
 
@@ -21,7 +22,10 @@ def tidy(name: str) -> str:
 
 
 def fold(name: str) -> str:
-    """What all spellings of `name` share, whatever their letter case, spaces and accent form."""
+    """What all spellings of `name` share, whatever their case, width, spaces and accent form."""
+    if not name.isascii():
+        # Only here: elsewhere NFKC would make "x²" and "x2" one name.
+        name = _OTHER_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), name)
     return tidy(tidy(name).casefold())
 
 
