@@ -1,4 +1,5 @@
 import pytest
+from cli.user import SEED, lines, model, parsed
 
 from taxostream.errors import InputError
 from taxostream_services.settings import load_settings
@@ -54,3 +55,16 @@ def test_settings_do_not_show_secrets(toml):
     toml(f'registry = "rediss://:{SECRET}@redis"\n[kafka]\nsasl_plain_password = "{SECRET}"')
     settings = load_settings()
     assert SECRET not in f"{settings} {settings!r} {settings.model_dump_json()}"
+
+
+def test_classify_answers_as_the_service_would(user):
+    saved = user.file("m.model", model().to_bytes())
+    user.file("taxostream.toml", "top = 1\nexplain = true")
+    user.settings["top"] = 2
+
+    def answer(*flags):
+        (result,) = parsed(user.run("classify", saved, *flags, input=lines(SEED[:1])).stdout)
+        return len(result["alternatives"]), "route" in result
+
+    assert answer() == (2, True)
+    assert answer("--top", 3, "--no-explain") == (3, False)

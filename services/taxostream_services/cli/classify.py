@@ -13,14 +13,12 @@ from taxostream.cores import usable_cores
 from taxostream.errors import InputError
 from taxostream.progress import silent
 from taxostream_services.cli.options import (
-    EXPLAIN,
-    MIN_CONFIDENCE,
-    TOP,
     ColumnFlags,
     ModelFile,
     PagesFile,
     columns_of,
     origin_of,
+    with_settings,
 )
 from taxostream_services.cli.progress import showing_progress
 from taxostream_services.cli.terminal import counted, note, write
@@ -28,18 +26,19 @@ from taxostream_services.cli.terminal import counted, note, write
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+    from taxostream_services.settings import Settings
+
 T = TypeVar("T")
 
 _MOST_THREADS = 4
 """Reading and writing hold the GIL, so more threads would only hold more batches."""
 
 
+@with_settings("min_confidence", "top", "explain", stores=False)
 def classify(
+    settings: "Settings",
     model_file: ModelFile,
     file: PagesFile = Path("-"),
-    min_confidence: Annotated[float, MIN_CONFIDENCE] = 0.0,
-    top: Annotated[int, TOP] = 0,
-    explain: Annotated[bool, EXPLAIN] = False,
     format: Annotated[Literal["jsonl", "csv"], typer.Option(help="Of the results.")] = "jsonl",
     column: ColumnFlags = None,
 ) -> None:
@@ -70,7 +69,10 @@ def classify(
 
     def answer(batch: files.Batch[Page]) -> tuple[files.Batch[Page], bytes]:
         results = model.classify(
-            batch.pages, min_confidence=min_confidence, top=top, explain=explain
+            batch.pages,
+            min_confidence=settings.min_confidence,
+            top=settings.top,
+            explain=settings.explain,
         )
         return batch, encode(batch.merge(results, failed))
 

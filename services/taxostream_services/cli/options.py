@@ -46,7 +46,9 @@ MIN_CONFIDENCE = typer.Option(
     metavar="P", min=0, max=1, help="Back off to the deepest category that is this certain."
 )
 TOP = typer.Option(metavar="K", min=0, help="Add alternatives: the K best categories.")
-EXPLAIN = typer.Option("--explain", help="Add the route and the words that decided each step.")
+EXPLAIN = typer.Option(
+    "--explain/--no-explain", help="Add the route and the words that decided each step."
+)
 
 
 def _known_learner(name: str) -> str:
@@ -94,12 +96,15 @@ _SETTINGS_FLAGS: dict[str, Any] = {
 }
 
 
-def with_settings(*more: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_settings(
+    *more: str, stores: bool = True
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Fill a command's first parameter with the `Settings`, and give it the flags that set them.
 
-    Those are `--home`, `--bus`, `--registry`, `--config`, and the settings named in `more`.
+    Those are `--config`, the settings in `more` and, with `stores`, `--home`, `--bus` and
+    `--registry`.
     """
-    names = [*more, "home", "bus", "registry", "config"]
+    names = [*more, *(("home", "bus", "registry") if stores else ()), "config"]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
