@@ -52,13 +52,13 @@ def evaluate(
         pages: list[taxostream.Page] = []
         notify = Notices()
         for path in data:
-            progress(f"reading {path.name}", len(pages), None)
+            progress(f"Reading {path.name}", len(pages), None)
             pages += taxostream.read_pages(
                 origin_of(path), labelled=True, columns=columns_of(column), notify=notify
             )
         found = taxostream.evaluate(model, pages, min_confidence=min_confidence, progress=progress)
         if report:
-            progress("drawing the report", 0, None)
+            progress("Drawing the report", 0, None)
             from taxostream.reports.evaluation import evaluation_report
 
             subject = f"{model_file.name} on {', '.join(path.name for path in data)}"

@@ -3,7 +3,10 @@
 import sys
 from collections.abc import Iterable, Sequence
 
+from taxostream.reports.words import count
 from taxostream_services.runtime.printable import printable
+
+counted = count
 
 
 def write(data: bytes) -> None:
@@ -50,8 +53,3 @@ def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
         return "  ".join(padded).rstrip()
 
     say(*map(line, cells))
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    """`1 page`, `2,000 pages`."""
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
