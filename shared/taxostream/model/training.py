@@ -38,7 +38,7 @@ def train(
     """Learn from labelled pages. The same pages and seed give the same arrays, in any order.
 
     Without `taxonomy` it comes from the labels. `tree` and `settings` are an earlier model's, to
-    keep, and `weights` says how much each page counts within its category.
+    keep, and `weights` says how much each page counts. Only `linear` favours a category for them.
     """
     check_seed(seed)
     progress("Counting words", 0, None)

@@ -20,6 +20,9 @@ from taxostream.taxonomy.routing import RoutingTree
 
 SCORING = Scoring(Weighting(title_share=0.02, sublinear=True, unit_length=True), margin=0.7)
 
+_LIGHT_TOLL = 0.15
+"""The handicap of a category for each e-fold that its average page weighs less than another's."""
+
 
 class Settings(NamedTuple):
     rarity: float = 0.4
@@ -67,23 +70,29 @@ def word_weights(examples: Examples, settings: Settings) -> Floats:
 
 
 def solver(examples: Examples, vectors: csr_array, settings: Settings, seed: int) -> Solver:
-    """Costs are balanced: every category with pages weighs the same, however many it has."""
-    totals, has_pages = _totals(examples), examples.sizes() > 0
-    usual = totals[has_pages].mean()
-    shares = usual / np.where(has_pages, totals, max(usual / 4, 1))
-    costs = (settings.cost * shares[examples.categories] * examples.importance).astype(np.float32)
+    """Costs are balanced: a category weighs as its average page does, however many it has."""
+    rows = np.bincount(examples.categories, minlength=len(examples.taxonomy))
+    has_pages = examples.sizes() > 0
+    usual = rows[has_pages].mean()
+    shares = usual / np.where(has_pages, rows, max(usual / 4, 1))
+    importance = examples.importance / examples.importance.mean(dtype=np.float64)
+    costs = (settings.cost * shares[examples.categories] * importance).astype(np.float32)
     effort = Effort(bias=0.2, passes=8, tolerance=0.1, smallest=settings.smallest)
     return Solver(vectors, costs, effort, seed)
 
 
 def _tolls(examples: Examples, tree: RoutingTree, rate: float) -> Floats:
-    """A handicap for each leaf. A large category's SVM is surer of itself than a rare one's."""
-    sizes = examples.sizes()
+    """A handicap for each leaf. A large category's SVM is surer of itself than a rare one's.
+
+    Light pages add to it: where pages can be separated, their costs hardly move an SVM.
+    """
+    sizes, leaves = examples.sizes(), [examples.taxonomy.index[id] for id in tree.leaves]
     # A category known only by its name gets no head start.
-    sizes = np.where(sizes > 0, sizes, sizes.max())
-    sizes = sizes[[examples.taxonomy.index[category] for category in tree.leaves]]
+    sizes = np.where(sizes > 0, sizes, sizes.max())[leaves]
+    weights = _totals(examples)[leaves] / np.bincount(examples.categories)[leaves]
+    lightness = _LIGHT_TOLL * np.log(weights.max() / weights)
     tolls = np.zeros(len(tree), np.float32)
-    tolls[list(tree.leaves.values())] = rate * np.log((1 + sizes) / (1 + sizes.min()))
+    tolls[list(tree.leaves.values())] = rate * np.log((1 + sizes) / (1 + sizes.min())) + lightness
     return tolls
 
 
