@@ -1,10 +1,11 @@
 """The feedback loop on `dmoz`: detection, false alarms, repair and bad labels.
 
-    python benchmarks/loop.py [--seeds 20] [--develop] [fall] [steady] [shift] [poison]
+    python benchmarks/loop.py [--seeds 20] [--develop] [--as-replay] [fall|steady|shift|poison]
 
 Each seed leaves three categories out, trains on half of the other training pages and streams the
 rest, every page labelled as an audit. `--develop` scores on a fifth of the training pages in place
-of the test pages. One line is printed for each run, then a summary for each scenario.
+of the test pages. `--as-replay` runs the adjuster as often as `replay` does by default, in `fall`
+too. One line is printed for each run, then a summary for each scenario.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from taxostream.adjusting.adjuster import Options
 from taxostream.adjusting.schedule import Schedule
 from taxostream.evaluation.scores import category_scores
 from taxostream.feedback.events import Feedback, Retraction
-from taxostream.replay import STEP, Loop
+from taxostream.replay import STEP, Loop, replay_schedule
 from taxostream.taxonomy import path_id
 
 SCHEDULE = Schedule(interval=3600, cooldown=900)
@@ -34,8 +35,8 @@ CALM = 500
 class World:
     """One seed's corpus, stream and first model. Labels are ids."""
 
-    def __init__(self, seed, train, test, options):
-        self.random, self.options = random.Random(seed), options
+    def __init__(self, seed, train, test, options, as_replay=False):
+        self.random, self.options, self.as_replay = random.Random(seed), options, as_replay
         train = self.random.sample(train, len(train))
         if test is None:
             train, test = train[len(train) // 5 :], train[: len(train) // 5]
@@ -58,6 +59,7 @@ class World:
         )
 
     def loop(self, schedule):
+        schedule = replay_schedule(len(self.stream)) if self.as_replay else schedule
         return Loop(self.seed, self.model, schedule, self.options)
 
     def shifting(self):
@@ -215,6 +217,7 @@ def main():
     parser.add_argument("scenarios", nargs="*", default=list(scenarios))
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--develop", action="store_true")
+    parser.add_argument("--as-replay", action="store_true")
     parser.add_argument("--search-seconds", type=float, default=Options().search_seconds)
     given = parser.parse_args()
 
@@ -226,7 +229,7 @@ def main():
     options = Options(search_seconds=given.search_seconds, threads=1)
     rows = {name: [] for name in given.scenarios}
     for seed in range(given.seeds):
-        world = World(seed + 1000 * given.develop, train, test, options)
+        world = World(seed + 1000 * given.develop, train, test, options, given.as_replay)
         for name, found in rows.items():
             world.random.seed(f"{seed} {name}")
             found.append(scenarios[name](world))

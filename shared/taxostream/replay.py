@@ -38,6 +38,12 @@ STEP: Final = 10
 _POINTS: Final = 60
 
 
+def replay_schedule(pages: int, every: int | None = None) -> Schedule:
+    """For a stream of `pages`, a run `every` so many: by default a tenth of them."""
+    every = every or max(300, pages // 10)
+    return Schedule(every, every / 4)
+
+
 class Loop:
     """Classifier, monitor and adjuster in one process. `now` counts the pages classified."""
 
@@ -145,7 +151,7 @@ def replay(
     progress: Progress = silent,
 ) -> Replay:
     """Train on `seed`, then classify `stream` while a share `label_rate` of its labels comes back,
-    `label_delay` pages late. The adjuster's interval is `every` pages: by default a tenth of them.
+    `label_delay` pages late. The adjuster's interval is `every` pages.
     """
     if not 0 <= label_rate <= 1:
         raise InputError(f"the label rate is {label_rate}; give a share from 0 to 1")
@@ -155,9 +161,9 @@ def replay(
         raise InputError("replay needs a stream of pages, and a label on every page")
     taxonomy = taxonomy or Taxonomy.from_labels(p.label or "" for p in (*seed, *stream))
     truth = np.array([taxonomy.index[taxonomy.resolve(page.label or "")] for page in stream])
-    options, every = options or Options(), every or max(300, len(stream) // 10)
+    options = options or Options()
     first = train(seed, taxonomy, learner=learner, seed=random_seed, threads=options.threads)
-    loop = Loop(seed, first, Schedule(every, every / 4), options)
+    loop = Loop(seed, first, replay_schedule(len(stream), every), options)
 
     chance = random.Random(random_seed)
     waiting = deque(at for at in range(len(stream)) if chance.random() < label_rate)

@@ -3,13 +3,15 @@ import pytest
 from loop.support import HURRICANE, OPTIONS, POLITICS, SEED, audits, new_loop, only
 from msgspec.structs import replace
 
+import taxostream
 from taxostream import Category, InputError, Page, Taxonomy
 from taxostream.adjusting import adjuster, gate
-from taxostream.adjusting.adjuster import Run, trained_through
+from taxostream.adjusting.adjuster import Options, Run, trained_through
 from taxostream.adjusting.schedule import LastRun, Schedule
 from taxostream.adjusting.weights import MOST_WEIGHT, recency_weights
 from taxostream.feedback.events import Retraction, TaxonomyChange
 from taxostream.replay import replay
+from taxostream.taxonomy.routing import Move
 from taxostream_services.sample import sample_pages
 
 STORM = audits(1200, 3, storm=True)
@@ -124,6 +126,44 @@ def test_following_a_taxonomy_takes_no_label_past_the_gate():
     assert model.sizes.tolist() == [*loop.serving.sizes.tolist(), 0]
     assert trained_through(model) == trained_through(loop.serving)
     assert model.classify([Page(text="curling")])[0].category == "9"
+
+
+def test_nor_does_it_when_the_serving_version_came_from_a_file():
+    loop = new_loop()
+    loop.serving = taxostream.train(SEED, threads=1)
+    edited = Taxonomy([*loop.serving.taxonomy, Category("9", "Curling", "Sports")])
+    loop.deliver([*STORM, TaxonomyChange(edited.to_json())])
+    model = run_on(loop)[0].refit(0)
+    assert model.sizes.tolist() == [*loop.serving.sizes.tolist(), 0]
+    assert trained_through(model) == -1
+
+
+@pytest.mark.parametrize(
+    ("trigger", "labels", "searches"),
+    [("schedule", 150, 0), ("schedule", 600, 1), ("incident", 150, 1)],
+)
+def test_a_scheduled_run_searches_once_the_corpus_has_grown_and_moves_are_kept(
+    monkeypatch, trigger, labels, searches
+):
+    loop, calls, real = new_loop(), [], adjuster.adjust
+    move = Move("move", "Golf", "Sports", "News", 0.01, "an earlier search")
+    searched = real(SEED, moves=[move], threads=1)
+    loop.serving = searched.with_lineage(loop.serving.manifest.lineage)
+    loop.deliver(audits(labels, 2))
+    monkeypatch.setattr(adjuster, "adjust", lambda *a, **k: calls.append(a) or real(*a, **k))
+    run = Run(loop.corpus, loop.serving, [], Options(threads=1))
+    run.decide(trigger, lambda: 0, None)
+    assert len(calls) == searches
+    assert run.refit(0).manifest.moves[0] == move
+
+
+def test_a_category_of_heavier_pages_takes_more_of_the_doubtful_ones():
+    def claimed(weight):
+        weights = [weight if "/".join(page.label) == HURRICANE else 1 for page in SEED]
+        results = taxostream.train(SEED, weights=weights, threads=1).classify(STORM)
+        return sum(result.category == HURRICANE for result in results)
+
+    assert claimed(0.25) < claimed(1) < claimed(4)
 
 
 def test_only_recent_labels_of_a_drifted_category_weigh_more():

@@ -37,7 +37,7 @@ def replay(
     ] = None,
     search_seconds: Annotated[
         float, typer.Option(metavar="S", min=0, help="For each search; 0 keeps the routing tree.")
-    ] = 10.0,
+    ] = 30.0,
     learner: Learner = "linear",
     column: ColumnFlags = None,
     as_json: AsJson = False,

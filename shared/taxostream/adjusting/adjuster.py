@@ -1,8 +1,9 @@
 """One run of the adjuster: a candidate from the corpus, the gate's decision, and the refit."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
+from itertools import compress
 from typing import Final
 
 import numpy as np
@@ -26,6 +27,7 @@ from taxostream.search.adjusting import adjust
 from taxostream.taxonomy import Taxonomy
 
 _MOST_NAMED: Final = 10
+_STALE_GROWTH: Final = 1.25
 
 APART: Final = "most training pages of the serving version are not in the corpus"
 
@@ -57,8 +59,14 @@ def stands_apart(model: Model, corpus: Corpus) -> bool:
     """
     if trained_through(model) >= 0:
         return False
-    shared = model.saw(Page(label.page) for label in corpus.labels()).sum()
-    return bool(2 * shared < model.manifest.pages)
+    return 2 * sum(1 for _ in _passed(model, corpus)) < model.manifest.pages
+
+
+def _passed(model: Model, corpus: Corpus) -> Iterable[Labelled]:
+    """The labels that a model learnt from. For one trained elsewhere, those of its pages."""
+    if (known := trained_through(model)) >= 0:
+        return corpus.labels(through=known)
+    return compress(corpus.labels(), model.saw(Page(label.page) for label in corpus.labels()))
 
 
 class Run:
@@ -85,14 +93,14 @@ class Run:
             self._follows = lags(serving, corpus)
 
             def labels() -> list[Labelled]:
-                passed = {label.page: label for label in corpus.labels(through=known)}
+                passed = {label.page: label for label in _passed(serving, corpus)}
                 new = (x for x in corpus.labels() if x.category not in serving.taxonomy)
                 return list((passed | {label.page: label for label in new}).values())
 
-            source = labels if self._follows and known >= 0 else corpus.labels
+            self._apart = stands_apart(serving, corpus)
+            source = labels if self._follows and not self._apart else corpus.labels
             self._labels = within_budget(source, options.most_pages, options.most_bytes)
             self._pages = [corpus.page(label) for label in self._labels]
-            self._apart = stands_apart(serving, corpus)
             retracted = corpus.retracted_since(known)
         self._new = [at for at, label in enumerate(self._labels) if label.offset > known]
         self.has_news = bool(self._labels and (self._follows or self._new or retracted))
@@ -134,10 +142,10 @@ class Run:
     def refit(self, now: float) -> Model:
         """The candidate, trained on the gate pages too, as a version."""
         model = self._whole or self._train(range(len(self._pages)), search=False)
-        known = trained_through(self._serving)
-        lineage = Lineage(
-            self._serving.version, known if self._follows and known >= 0 else self.through
-        )
+        through: int | None = self.through
+        if self._follows and not self._apart:
+            through = self._serving.manifest.lineage.trained_through
+        lineage = Lineage(self._serving.version, through)
         return model.with_lineage(lineage, datetime.fromtimestamp(now, UTC))
 
     def _judge(self, decision: Decision) -> None:
@@ -151,7 +159,8 @@ class Run:
         if len(withheld) == len(labels):
             withheld, in_gate = set(), [False] * len(fresh)
         candidate = self._train(
-            [at for at in range(len(labels)) if at not in withheld], search=True
+            [at for at in range(len(labels)) if at not in withheld],
+            search=decision.trigger != "schedule" or not self._searched_lately(),
         )
         self._basis, self._whole = candidate, None if withheld else candidate
 
@@ -171,6 +180,13 @@ class Run:
         decision.outcome, decision.reason = verdict.outcome, verdict.reason
         decision.gate = sorted(verdict.gate, key=lambda c: (bool(c.categories), c.p))[:_MOST_NAMED]
         decision.older, decision.regressions = verdict.older, verdict.regressions[:_MOST_NAMED]
+
+    def _searched_lately(self) -> bool:
+        """Whether the serving tree is that of a search which ended on much the same corpus."""
+        search = self._serving.manifest.adjustment
+        if search is None or not search.finished:
+            return False
+        return len(self._labels) < _STALE_GROWTH * search.before.pages
 
     def _blame(self, decision: Decision) -> None:
         """Name the categories and sources of the new labels that dispute the serving version."""
@@ -209,6 +225,7 @@ class Run:
                 learner=learner,
                 seed=seed,
                 tree=basis.tree,
+                moves=basis.manifest.moves,
                 settings=settings,
                 weights=weights,
                 threads=options.threads,
@@ -217,7 +234,7 @@ class Run:
         # As `train` does, but the model remembers the search that made its tree.
         corpus = prepare(pages, self._taxonomy, learner, basis.tree, weights, settings)
         moves, made = basis.manifest.moves, basis.manifest.adjustment
-        if basis is self._serving:
+        if self._follows:  # they were advice about another taxonomy
             moves, made = [], None
         with thread_pool(options.threads) as pool:
             return fit_model(corpus, corpus.tree, seed, pool, self._progress, None, moves, made)
