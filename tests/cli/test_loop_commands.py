@@ -94,7 +94,7 @@ def test_a_model_from_elsewhere_is_not_replaced_by_one_that_lacks_its_pages(user
 
 
 def test_an_edited_taxonomy_is_served_with_the_same_ids(running):
-    user, edited = running, model().taxonomy.to_json()
+    user, edited = running, running.report("taxonomy", "show")
     kept = [c for c in edited["categories"] if c["id"] not in ("Sports/Tennis", "News/Courts")]
     next(c for c in kept if c["id"] == "Sports/Golf")["name"] = "Club sports"
     kept.append({"id": "77", "name": "Curling", "parent": "Sports"})

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from taxostream.errors import InputError
 from taxostream_services.cli.options import AsJson, with_settings
 from taxostream_services.cli.progress import showing_progress
 from taxostream_services.cli.summaries import show_moves
@@ -23,8 +24,15 @@ app = typer.Typer(help="Look at a taxonomy, or change the one in use.", no_args_
 
 
 @app.command()
+@with_settings()
 def show(
-    file: Annotated[Path, typer.Argument(metavar="FILE|MODEL", help="A taxonomy file or a model.")],
+    settings: "Settings",
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="FILE|MODEL", help="A taxonomy file or a model; by default the serving version."
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Draw a taxonomy. For a model, also its routing tree and the moves that made it.
@@ -35,7 +43,15 @@ def show(
     from taxostream import files
     from taxostream_services.cli.reading import read_given_taxonomy
 
-    if _is_model(file):
+    if file is None:
+        from taxostream_services.operations.rollout import NOTHING_SERVES
+        from taxostream_services.versions import fetch_model
+
+        with settings.open_registry() as registry:
+            if (version := registry.state().serving) is None:
+                raise InputError(f"{NOTHING_SERVES}, or name a taxonomy file or a model")
+            _show_model(fetch_model(registry, version), as_json)
+    elif _is_model(file):
         _show_model(taxostream.load(file), as_json)
     elif as_json:
         write(files.format_taxonomy(read_given_taxonomy(file).taxonomy))
