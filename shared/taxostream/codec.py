@@ -20,7 +20,12 @@ REFUSALS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 """What a msgspec decoder raises on bad bytes."""
 
 TOO_LONG = f"it is longer than the limit of {limits.EVENT_BYTES // limits.MIB} MiB; shorten it"
+LABEL_TOO_LONG = '"label" is too long; give an id or the names along one path'
 
+PILED_MARKS = re.compile(r"[^\w\x00-\x7f]{64}")
+"""Finds accents piled on one letter, whose normalising takes the square of their number."""
+
+_MOST_NORMALISED = 100_000
 _ENCODER = msgspec.json.Encoder()
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _HALF_EMOJI = re.compile(
@@ -46,7 +51,12 @@ def encode(event: object) -> bytes:
         return _ENCODER.encode(event)
     except UnicodeEncodeError:
         text = json.dumps(msgspec.to_builtins(event), ensure_ascii=False, separators=(",", ":"))
-        return _SURROGATE.sub("\ufffd", text).encode()
+        return encodable(text).encode()
+
+
+def encodable(text: str) -> str:
+    """`text` as it is once written to an event: with U+FFFD for each half of an emoji."""
+    return _SURROGATE.sub("\ufffd", text)
 
 
 def decode(payload: bytes | None, kind: type[Event]) -> Event:
@@ -90,7 +100,7 @@ def convert(fields: dict[str, Any], kind: type[Event]) -> Event:
         fields["id"] = int(id)
     if isinstance(label := fields.get("label"), list):
         if len(label) > limits.LABEL_CHARACTERS:
-            raise InputError('"label" is too long; give an id or the names along one path')
+            raise InputError(LABEL_TOO_LONG)
         fields["label"] = [number_as_text(name) for name in label if name is not None]
     elif label is not None:
         fields["label"] = number_as_text(label)
@@ -112,8 +122,17 @@ def content_id(page: Page) -> str:
 
     The label is left out, so that labelling the same page again replaces its label.
     """
-    content = "\0".join(tidy(part or "") for part in (page.title, page.text, page.html, page.url))
-    return hashlib.blake2b(content.encode(errors="replace"), digest_size=12).hexdigest()
+    parts = (_comparable(part or "") for part in (page.title, page.text, page.html, page.url))
+    return hashlib.blake2b(b"\0".join(parts), digest_size=12).hexdigest()
+
+
+def _comparable(text: str) -> bytes:
+    """The same for any spacing and, unless `text` is very long, for either form of accents."""
+    if len(text) > _MOST_NORMALISED:
+        return text.encode(errors="replace").translate(None, b" \t\r\n")
+    if not text.isascii():
+        text = PILED_MARKS.sub("\\g<0> ", text)
+    return tidy(text).encode(errors="replace")
 
 
 def repaired(payload: bytes) -> bytes:

@@ -3,6 +3,7 @@
 import logging
 import secrets
 from collections.abc import Sequence
+from operator import methodcaller
 from typing import Any, Final
 
 from taxostream import limits
@@ -43,6 +44,9 @@ REFUSALS: Final = (
     KafkaError.CLUSTER_AUTHORIZATION_FAILED,
     KafkaError.INVALID_SESSION_TIMEOUT,
 )
+
+# Called as a method, a failed `headers` may return a broken list and raise at some later call.
+_headers = methodcaller("headers")
 
 
 def _connect(kind: Any, cluster: Cluster, settings: dict[str, object]) -> Any:
@@ -145,7 +149,11 @@ class Consumer(ClientConsumer):
             error = m.error()
             if error is None:
                 stamp = m.timestamp()[1] / 1000
-                value, headers = m.value() or b"", m.headers() or ()
+                try:
+                    headers = _headers(m) or ()
+                except (SystemError, UnicodeDecodeError):  # a name is not UTF-8: it gives none
+                    headers = ()
+                value = m.value() or b""
                 records.append(Record(value, m.key(), headers, m.partition(), m.offset(), stamp))
             elif not records and (error.fatal() or self._stops(error.code())):
                 raise _explain(self._cluster, self._name, error)

@@ -14,6 +14,7 @@ from kafka import (
     errors,
 )
 from kafka.net.compat import KafkaNetClient
+from kafka.record import default_records, memory_records
 
 from taxostream import limits
 from taxostream.bus.kafka_client import (
@@ -28,7 +29,35 @@ from taxostream.errors import InputError
 
 # At DEBUG it logs its settings, password included, and every message it sends.
 if logging.getLogger("kafka").level == logging.NOTSET:
-    logging.getLogger("kafka").setLevel(logging.WARNING)
+    logging.getLogger("kafka").setLevel(max(logging.WARNING, logging.getLogger().level))
+
+
+class _Forgiving(bytearray):
+    """Bytes whose slices decode as the broker and Java clients decode a header's name."""
+
+    def __getitem__(self, at: Any) -> Any:
+        part = super().__getitem__(at)
+        return _Forgiving(part) if isinstance(at, slice) else part
+
+    def decode(self, encoding: str = "utf-8", errors: str = "replace") -> str:
+        return super().decode(encoding, errors)
+
+
+class _RecordBatch(default_records.DefaultRecordBatch):  # type: ignore[misc]
+    """The client's own raises at a header name that is not UTF-8, and never gets past it."""
+
+    _buffer: bytearray
+
+    def __next__(self) -> Any:
+        try:
+            return _read_record(self)
+        except errors.CorruptRecordError:
+            self._buffer = _Forgiving(self._buffer)
+            return _read_record(self)
+
+
+_read_record = default_records.DefaultRecordBatch.__next__
+memory_records.DefaultRecordBatch = _RecordBatch
 
 
 @contextmanager

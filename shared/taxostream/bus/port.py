@@ -101,8 +101,8 @@ class Reader(Closing):
     def poll(self, timeout: float = 1.0) -> list[Record]:
         """The next records, as soon as there is one; none after about `timeout` seconds.
 
-        It returns at most `limits.BATCH_PAGES` records, with at most `limits.BATCH_BYTES` of
-        values unless there is only one. While Kafka is down it returns nothing and raises
+        It returns at most `limits.BATCH_PAGES` records, of at most `limits.BATCH_BYTES` in
+        all unless there is only one. While Kafka is down it returns nothing and raises
         nothing, so ask `Bus.healthy`; to catch up, read until `Bus.end_offsets`.
         """
 
@@ -154,8 +154,8 @@ class Bus(Closing):
         for message in messages:
             size = len(message.value)
             if message.key or message.headers:
-                extra = sum([len(k.encode()) + len(v or b"") + 8 for k, v in message.headers])
-                size += max(0, len(message.key or b"") + extra - HEADER_BYTES)
+                extra = len(message.key or b"") + _header_bytes(message.headers)
+                size += max(0, extra - HEADER_BYTES)
             if size > limits.EVENT_BYTES:
                 raise InputError(
                     f"{name}: an event of {size:,} bytes is over the limit of "
@@ -222,11 +222,18 @@ def missing_topic(name: str) -> TaxostreamError:
 
 
 def runs(messages: Sequence[M], count: int, size: int) -> Iterator[Sequence[M]]:
-    """Cut into runs of at most `count` messages and `size` bytes of values, or of one message."""
-    start = 0
+    """Cut into runs of at most `count` messages and `size` bytes, or of one message."""
+    sizes = [
+        len(m.value) + len(m.key or b"") + (_header_bytes(m.headers) if m.headers else 0)
+        for m in messages
+    ]
+    totals = list(accumulate(sizes))
+    start = before = 0
     while start < len(messages):
-        run = messages[start : start + count]
-        totals = list(accumulate([len(message.value) for message in run]))
-        run = run[: max(1, bisect_right(totals, size))]
-        yield run
-        start += len(run)
+        end = min(start + count, max(start + 1, bisect_right(totals, before + size)))
+        yield messages[start:end]
+        start, before = end, totals[end - 1]
+
+
+def _header_bytes(headers: Headers) -> int:
+    return sum([len(name.encode()) + len(value or b"") + 8 for name, value in headers])

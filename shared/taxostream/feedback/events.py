@@ -9,7 +9,7 @@ from typing import Annotated, Any, Final, Literal
 
 from msgspec import Meta, Struct
 
-from taxostream import codec
+from taxostream import codec, limits
 from taxostream.errors import InputError
 from taxostream.events import Page, Result
 from taxostream.files.pages import has_content
@@ -126,6 +126,13 @@ def checked(feedback: Feedback) -> Feedback:
     """`feedback` with an id, or InputError if it lacks its label or its content."""
     if not feedback.label:
         raise InputError('it has no "label"; give a category\'s id or the names along its path')
+    label = feedback.label
+    if len(label) > limits.LABEL_CHARACTERS or (
+        len(text := label if isinstance(label, str) else "/".join(label)) > limits.LABEL_CHARACTERS
+    ):
+        raise InputError(codec.LABEL_TOO_LONG)
+    if codec.PILED_MARKS.search(text):
+        raise InputError('"label" has 64 accents or symbols in a row; give the category\'s id')
     if not has_content(feedback):
         raise InputError('it has no "title", "text", "html" or "url"; send the page with its label')
     if feedback.id == "":
