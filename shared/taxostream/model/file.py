@@ -9,9 +9,10 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from taxostream.codec import REFUSALS
+from taxostream.codec import REFUSALS, encode
 from taxostream.errors import ModelError
 from taxostream.model.manifest import Manifest
+from taxostream.taxonomy import Taxonomy
 
 FORMAT: Final = 1
 
@@ -34,7 +35,15 @@ class _Header(msgspec.Struct):
 
 
 def checksum(manifest: Manifest, arrays: Arrays) -> str:
-    return _checksum(msgspec.json.encode(manifest), arrays)
+    return _checksum(_text(manifest), arrays)
+
+
+def _text(manifest: Manifest) -> bytes:
+    text = encode(manifest)
+    if "\ufffd".encode() in text:
+        # Ids that differed only in half an emoji are now equal, which raises InputError.
+        Taxonomy.from_json(msgspec.json.decode(text)["taxonomy"])
+    return text
 
 
 def _checksum(manifest: bytes, arrays: Arrays) -> str:
@@ -46,7 +55,7 @@ def _checksum(manifest: bytes, arrays: Arrays) -> str:
 
 
 def dump(manifest: Manifest, arrays: Arrays) -> bytes:
-    text = msgspec.json.encode(manifest)
+    text = _text(manifest)
     envelope = _Envelope(FORMAT, _checksum(text, arrays), msgspec.Raw(text))
     # safetensors saves wrong values, in silence, for an array that is not contiguous.
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}

@@ -1,5 +1,6 @@
 """The parts of a model, and the checks that make them safe for kernels, which check nothing."""
 
+from datetime import datetime
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -109,6 +110,10 @@ def _check_settings(manifest: Manifest) -> None:
             f"it needs tokeniser {manifest.tokeniser} and this release has {TOKENISER_VERSION};"
             " upgrade taxostream"
         )
+    try:
+        datetime.fromisoformat(manifest.created)
+    except ValueError:
+        raise unsound(f"it was made at {manifest.created}, which is no time") from None
     scoring, calibration = manifest.scoring, manifest.calibration
     if not (
         0 <= scoring.weighting.title_share <= 1
