@@ -2,9 +2,9 @@
 
 import hashlib
 
-from msgspec import Struct, convert, to_builtins
+from msgspec import Struct, ValidationError, convert, to_builtins
 
-from taxostream import Model, codec
+from taxostream import Model, ModelError, codec
 from taxostream.model.manifest import Lineage, Scores
 from taxostream.registry import Registry, Stored
 
@@ -43,4 +43,10 @@ def fetch_model(registry: Registry, version: str) -> Model:
 
 
 def description_of(entry: Stored) -> Description:
-    return convert(entry.description, Description)
+    try:
+        return convert(entry.description, Description)
+    except ValidationError as error:
+        raise ModelError(
+            f"version {entry.version}: its description cannot be read ({error}); publish it with "
+            "`taxostream models publish`"
+        ) from None

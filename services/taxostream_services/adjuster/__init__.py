@@ -2,7 +2,7 @@
 
 import logging
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import get_args
 
@@ -77,20 +77,22 @@ class _Adjuster:
             keep_following(self._service, self._follow, patient=not self._once)
         finally:
             self._service.stop.request()
-            self._lease.release()
 
     def _follow(self, folder: Path) -> None:
         service, registry, backup = self._service, self._service.registry, Backup(folder)
-        with closing(Tables(folder, "corpus")) as tables:
+        with closing(Tables(folder, "corpus")) as tables, ExitStack() as stack:
+            # An adjuster that cannot follow, as with a full disk, keeps no other from leading.
+            stack.callback(self._lease.release)
             corpus, incidents = Corpus(tables), Incidents(tables)
             heard = looked = time.monotonic()
-            for records, events in news(service, folder, corpus.position):
+            for records, events in news(service, folder, corpus.position, tables.deleted):
                 corpus.apply(records)
                 incidents.update(events)
                 now = time.monotonic()
                 heard = now if records else heard
                 if (state := registry.state()).serving:
                     backup.keep(registry, state)
+                self._lease.seek()
                 settled = now - heard >= _QUIET_SECONDS or now - looked >= _PATIENCE_SECONDS
                 if (token := self._lease.token) and (settled or not state.serving):
                     looked = now

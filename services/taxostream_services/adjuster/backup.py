@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from taxostream import codec, load
 from taxostream.adjusting.decision import Decision
@@ -14,7 +15,7 @@ from taxostream.errors import ModelError, TaxostreamError
 from taxostream.feedback.events import Rollback
 from taxostream.registry import Registry, State
 from taxostream_services.operations.runs import decisions, record_decision
-from taxostream_services.versions import description_of, store_model
+from taxostream_services.versions import fetch_model, store_model
 
 log = logging.getLogger(__name__)
 
@@ -37,16 +38,18 @@ class Backup:
 
     def keep(self, registry: Registry, state: State) -> None:
         """Copy a state in which a version serves, unless the copy is of that state."""
-        if self._read().state.revision == state.revision:
+        if (earlier := self._read()).state.revision == state.revision:
             return
         origins = {}
         for version in filter(None, (state.serving, state.previous)):
             try:
                 if not self._file(version).exists():
-                    write_atomically(self._file(version), registry.fetch(version))
-                origins[version] = description_of(registry.describe(version)).origin
+                    fetch_model(registry, version).save(self._file(version))
+                origins[version] = str(registry.describe(version).description.get("origin", ""))
             except ModelError:
                 continue  # the services report a damaged version, and nobody wants it back
+        if not origins:  # the services go on with the version that they had
+            origins, state = earlier.origins, replace(state, since=earlier.state.since)
         made = decisions(registry)[-_KEPT_DECISIONS:]
         write_atomically(self._index, codec.encode(_Copy(state, origins, made)))
         for file in self._folder.glob("*.model"):

@@ -28,12 +28,20 @@ class Lease:
         self._service = service
         self._lock = threading.Lock()
         self.token: str | None = None
+        self._wanted = False
         self.running = False
         """Whether a run is under way, for `status`."""
         service.every(_RENEW_SECONDS, self._keep)
 
+    def seek(self) -> None:
+        """Lead when no other does, from now until `release`."""
+        if not self._wanted:
+            self._wanted = True
+            self._keep()
+
     def release(self) -> None:
-        """Let another lead at once. Call it after the service's stop was requested."""
+        """Let another lead at once."""
+        self._wanted = False
         with self._lock, suppress(TaxostreamError):
             if token := self.token:
                 self.token = None
@@ -43,7 +51,7 @@ class Lease:
     def _keep(self) -> None:
         registry = self._service.registry
         with self._lock:
-            if self._service.stop.requested():
+            if not self._wanted:
                 return
             if self.token and not registry.renew_lease(self.token, LEASE_SECONDS):
                 log.warning("this adjuster has lost the lease")

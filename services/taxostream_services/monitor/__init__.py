@@ -37,7 +37,8 @@ def run_monitor(service: Service) -> None:
                 raise TaxostreamError("another monitor is using this home folder") from None
             with lock:
                 monitor, reporter = Monitor(tables), _Reporter(service, tally)
-                for records, incidents in news(service, folder, monitor.corpus.position):
+                start = monitor.corpus.position
+                for records, incidents in news(service, folder, start, tables.deleted):
                     model = models.current()
                     monitor.absorb(incidents)
                     tally.count(monitor.observe(records, model, time.time()))

@@ -40,11 +40,12 @@ def keep_following(
 
 
 def news(
-    service: Service, folder: Path, start: int
+    service: Service, folder: Path, start: int, deleted: Callable[[], bool] = lambda: False
 ) -> Iterator[tuple[list[Record], list[Incident]]]:
     """First all of `drift`; then, a few times a second, what is new on `feedback` and `drift`.
 
-    It ends on a stop, and when `folder` is deleted or belongs to a topic that is gone.
+    It ends on a stop, once the tables are `deleted`, and when `folder` is deleted or belongs to a
+    topic that is gone.
     """
     bus, service.followed = service.bus, start
     past = [record for records in read_to_end(bus, "drift") for record in records]
@@ -54,7 +55,7 @@ def news(
         bus.read("feedback", {0: start}) as feedback,
         bus.read("drift", {0: past[-1].offset + 1} if past else None) as drift,
     ):
-        while not service.stop.requested():
+        while not (service.stop.requested() or deleted()):
             records = feedback.poll(_POLL_SECONDS)
             yield records, incidents_in(drift.poll(0.01))
             if records:

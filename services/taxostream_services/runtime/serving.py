@@ -76,10 +76,11 @@ class ServingModel:
         try:
             write_atomically(self._copy, content)
         except TaxostreamError as error:
-            log.warning("no local copy, so starting will need the registry: %s", error)
+            log.warning("starting may need the registry, for want of a local copy: %s", error)
             # An older copy may be of a version that was rolled back.
             with contextlib.suppress(OSError):
-                self._copy.unlink()
+                if self._copy.read_bytes() != content:
+                    self._copy.unlink()
         del content  # or it would add to the peak, beside two models
         self._use(model, "the registry")
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Final, TypeVar
 
@@ -25,7 +25,7 @@ class Tables:
 
     def __init__(self, folder: Path | None = None, name: str = "") -> None:
         path = None if folder is None else folder / f"{name}-{FORMAT}.sqlite"
-        self._place = str(path or ":memory:")
+        self._path, self._place = path, str(path or ":memory:")
         with self._explained():
             if path:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -34,6 +34,7 @@ class Tables:
                 with FileLock(f"{path}.lock"):  # switching to WAL ignores the timeout
                     self._db.execute("PRAGMA journal_mode = WAL")
                 self._db.execute("PRAGMA synchronous = NORMAL")
+        self._opened = self._inode()
         self.define("CREATE TABLE IF NOT EXISTS marks (name TEXT PRIMARY KEY, value BLOB)")
 
     def define(self, schema: str) -> None:
@@ -55,8 +56,14 @@ class Tables:
         """The rows of a statement."""
         try:
             return self._db.execute(sql, values).fetchall()
+        except UnicodeEncodeError:
+            return self.run(sql, [codec.encodable(v) if isinstance(v, str) else v for v in values])
         except sqlite3.DatabaseError as error:
             raise self._unusable(error) from error
+
+    def deleted(self) -> bool:
+        """Whether the file is gone, or another has its name. Writes would succeed, and be lost."""
+        return self._inode() != self._opened
 
     def mark(self, name: str, kind: type[T], default: T) -> T:
         """A small value kept by name."""
@@ -68,6 +75,11 @@ class Tables:
 
     def close(self) -> None:
         self._db.close()
+
+    def _inode(self) -> int | None:
+        with suppress(OSError):
+            return self._path.stat().st_ino if self._path else None
+        return None
 
     def _transaction(self, begin: str) -> Iterator[None]:
         if self._db.in_transaction:
