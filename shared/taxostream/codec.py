@@ -82,6 +82,16 @@ def decode(payload: bytes | None, kind: type[Event]) -> Event:
         raise InputError(reason(error)) from None
 
 
+class _AnyLabel(Page):
+    label: Any = None
+
+
+def decode_unlabelled(payload: bytes | None) -> Page:
+    """A page to classify. Whatever it calls `label` is ignored, like any unknown field."""
+    page = decode(payload, _AnyLabel)
+    return Page(page.id, page.title, page.text, page.html, page.url, page.ts)
+
+
 @cache
 def _decoder(kind: type) -> Any:
     return msgspec.json.Decoder(kind)
@@ -169,5 +179,6 @@ def _loose_decoder(kind: type[Page]) -> "msgspec.json.Decoder[msgspec.Struct]":
     fields = [
         (field.encode_name, _LOOSE_FIELDS.get(field.name, field.type | None), None)
         for field in msgspec.structs.fields(kind)
+        if field.type is not Any
     ]
     return msgspec.json.Decoder(msgspec.defstruct(kind.__name__, fields))

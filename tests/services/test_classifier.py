@@ -78,7 +78,8 @@ def test_workers_share_the_pages_and_stop_together(embedded):
 def test_bad_messages_are_set_aside_and_the_rest_keep_key_and_headers(either):
     user = either
     user.publish(model())
-    good = Message(b'{"id": 0, "text": "private birdie \\ud83d"}', b"key", [("trace", b"7")])
+    page = b'{"id": 0, "text": "private birdie \\ud83d", "label": {"of": "the producer"}}'
+    good = Message(page, b"key", [("trace", b"7")])
     huge_id = b'{"id": "%s"}' % (b"x" * (limits.EVENT_BYTES - 20))
     bad = [b"", b"\xff private", b"[" * 9_000, b'{"text": "private"}', huge_id]
     classifier = user.classifier("--top", 2, "--explain")

@@ -24,7 +24,7 @@ def read_pages(records: list[Record]) -> tuple[list[Record], list[Page], list[Re
     readable, pages, refusals = [], [], []
     for record in records:
         try:
-            page = codec.decode(record.value, Page)
+            page = codec.decode_unlabelled(record.value)
         except InputError as error:
             refusals.append(Refusal(record, "unreadable", str(error)))
             continue

@@ -64,7 +64,7 @@ async def classify(
 
     def answer() -> Response:
         if not _LIST.match(body):
-            page = codec.decode(body, Page)
+            page = codec.decode_unlabelled(body)
             if page == Page():
                 raise InputError(_NO_PAGE)
             return as_json(results([page])[0])
@@ -123,7 +123,7 @@ def _items(body: bytes) -> list[bytes]:
 
 def _page_or_error(item: bytes, version: str) -> Page | Result:
     try:
-        return codec.decode(item, Page)
+        return codec.decode_unlabelled(item)
     except InputError as error:
         return Result(_id_of(item), "error", None, [], [], 0.0, version, str(error))
 

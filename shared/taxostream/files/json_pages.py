@@ -27,10 +27,6 @@ class _Identified(msgspec.Struct):
     id: str | int | None = None
 
 
-class _AnyLabel(Page):
-    label: Any = None
-
-
 def is_spread(head: bytes) -> bool:
     """Whether the objects of a JSON file are laid out otherwise than one a line."""
     return bool(_SPREAD.match(head))
@@ -117,7 +113,7 @@ class JsonPages(Generic[P]):
                 if not self._is_plain:
                     return codec.convert(gather([*fields.values()], places, levels), self._kind)
             if self._to_classify:
-                page = codec.decode(payload, _AnyLabel)
+                page = codec.decode_unlabelled(payload)
                 return self._kind(page.id, page.title, page.text, page.html, page.url, page.ts)
             return codec.decode(payload, self._kind)
         except InputError as error:
