@@ -166,7 +166,11 @@ class TopicFile:
             yield
         except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
             cause = getattr(error, "strerror", None) or error
-            raise TaxostreamError(f"{self.path}: cannot use it: {cause}") from error
+            # SQLite calls most failures on a full disk "disk I/O error".
+            raise TaxostreamError(
+                f"{self.path}: cannot use it: {cause}; check that its disk has room and that "
+                "its folder is writable"
+            ) from error
 
     def _rows(self, query: str, *arguments: object) -> list[tuple[int, int]]:
         with self._connection() as db:
