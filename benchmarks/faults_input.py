@@ -59,7 +59,6 @@ def costs() -> str:
         messages = [make(bad_input.LARGE // share) for share in (100, 10, 1)]
         best = [min(how(m) for _ in range(3)) for how in (as_page, as_feedback) for m in messages]
         rows.append([name, *(f"{each:.1f}" for each in best)])
-        print(*rows[-1], file=sys.stderr)
     odd = [*bad_input.small(), *bad_input.tagged()]
     worst = [f"{max(min(how(m), how(m)) for m in odd):.1f}" for how in (as_page, as_feedback)]
     rows.append([f"the worst of {len(odd)} small ones", worst[0], "", "", worst[1], "", ""])
@@ -92,7 +91,8 @@ def past_limits(folder: Path) -> str:
             trial()
         except InputError as error:
             said = str(error).replace(f"{folder}/", "")
-        rows.append([name, f"{1000 * (time.process_time() - began):.0f}", said[:200]])
+        short = said if len(said) < 130 else f"{said[:40]}…{said[-60:]}"
+        rows.append([name, f"{1000 * (time.process_time() - began):.0f}", short])
     signal.setitimer(signal.ITIMER_PROF, 0)
     return table(["past a limit", "ms", "answer"], rows)
 
