@@ -2,10 +2,12 @@
 FROM python:3.11.17-slim-bookworm AS build
 WORKDIR /source
 COPY . .
-# constraints.txt pins the versions.
+# constraints.txt pins the versions. The libraries' own tests are a seventh of their size.
 # hadolint ignore=DL3013
 RUN python -m venv /opt/taxostream \
-    && /opt/taxostream/bin/pip install --no-cache-dir --constraint constraints.txt ".[confluent]"
+    && /opt/taxostream/bin/pip install --no-cache-dir --constraint constraints.txt ".[confluent]" \
+    && rm -r /opt/taxostream/lib/*/site-packages/gensim/test \
+    && find /opt/taxostream -name tests ! -path '*/numpy/*' -prune -exec rm -r {} +
 
 FROM python:3.11.17-slim-bookworm
 RUN useradd --uid 10001 --no-create-home --home-dir /tmp taxostream \
