@@ -22,8 +22,6 @@ REFUSALS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 TOO_LONG = f"it is longer than the limit of {limits.EVENT_BYTES // limits.MIB} MiB; shorten it"
 LABEL_TOO_LONG = '"label" is too long; give an id or the names along one path'
 
-PILED_MARKS = re.compile(r"[^\w\x00-\x7f]{64}")
-"""Finds accents piled on one letter, whose normalising takes the square of their number."""
 
 _MOST_NORMALISED = 100_000
 _ENCODER = msgspec.json.Encoder()
@@ -140,8 +138,6 @@ def _comparable(text: str) -> bytes:
     """The same for any spacing and, unless `text` is very long, for either form of accents."""
     if len(text) > _MOST_NORMALISED:
         return text.encode(errors="replace").translate(None, b" \t\r\n")
-    if not text.isascii():
-        text = PILED_MARKS.sub("\\g<0> ", text)
     return tidy(text).encode(errors="replace")
 
 

@@ -94,7 +94,8 @@ class Local:
         session, due = _Session(folder), 0.0
         with closing(store.corpus.tables):
             catch_up(store.corpus, bus)
-            for records, incidents in news(self._service, folder, store.corpus.position):
+            start, deleted = store.corpus.position, store.corpus.tables.deleted
+            for records, incidents in news(self._service, folder, start, deleted):
                 if self._session is session:
                     self.drift.extend(incidents)
                 else:

@@ -13,6 +13,7 @@ from taxostream import codec, limits
 from taxostream.errors import InputError
 from taxostream.events import Page, Result
 from taxostream.files.pages import has_content
+from taxostream.taxonomy.names import PILED_MARKS
 
 Kind = Literal["audit", "correction", "seed"]
 Signal = Literal["recall", "ambiguity"]
@@ -131,7 +132,7 @@ def checked(feedback: Feedback) -> Feedback:
         len(text := label if isinstance(label, str) else "/".join(label)) > limits.LABEL_CHARACTERS
     ):
         raise InputError(codec.LABEL_TOO_LONG)
-    if codec.PILED_MARKS.search(text):
+    if PILED_MARKS.search(text):
         raise InputError('"label" has 64 accents or symbols in a row; give the category\'s id')
     if not has_content(feedback):
         raise InputError('it has no "title", "text", "html" or "url"; send the page with its label')

@@ -9,6 +9,9 @@ from functools import cache, cached_property
 Names = tuple[str, ...]
 """The names along a path, top level first."""
 
+PILED_MARKS = re.compile(r"[^\w\x00-\x7f]{64}")
+"""Finds accents piled on one letter, whose normalising takes the square of their number."""
+
 _MOST_VISITS = 10_000
 _OTHER_WIDTH = re.compile("[\uff01-\uffee]+")
 _ESCAPE = re.compile("%(2[Ff5])")
@@ -17,7 +20,8 @@ _ESCAPE = re.compile("%(2[Ff5])")
 def tidy(name: str) -> str:
     """`name` with composed accents and without stray spaces."""
     if not name.isascii():
-        name = unicodedata.normalize("NFC", name.replace("\u200b", "").replace("\ufeff", ""))
+        name = name.replace("\u200b", "").replace("\ufeff", "")
+        name = unicodedata.normalize("NFC", PILED_MARKS.sub("\\g<0> ", name))
     return " ".join(name.replace("\0", " ").split())
 
 
