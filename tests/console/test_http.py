@@ -45,6 +45,8 @@ def test_a_bad_page_in_a_batch_keeps_its_place(site):
         ("/v1/classify", b"[" * 100_000, 400, "nested too deeply"),
         ("/v1/classify", b"[" + b"{}," * limits.BATCH_PAGES + b"{}]", 413, "at most 2,000"),
         ("/v1/classify?min_confidence=nan", b'{"text": "a"}', 400, "min_confidence"),
+        ("/v1/classify?min-confidence=0.9", b'{"text": "a"}', 400, "use min_confidence"),
+        ("/v1/feedback?kind=correction", msgspec.json.encode(GOLF), 400, 'no parameter "kind"'),
         ("/v1/classify", None, 405, "does not take GET"),
         ("/v1/feedback", b'{"text": "a"}', 400, 'no "label"'),
         (

@@ -51,6 +51,7 @@ async def classify(
     In a list, a page that cannot be read gets the status `error`, and the rest go on. Parameters
     default to the console's settings of the same names. Nothing is stored or fetched.
     """
+    _refuse_other_parameters(request, "min_confidence", "top", "explain")
     body, settings = await request.body(), here.service.settings
     model = here.serving_model()
 
@@ -83,6 +84,7 @@ async def feedback(request: Request, here: Here) -> Response:
     If any is refused, none is sent. An `id` and a `label` alone do for a page that is on `review`.
     Sending the same label twice counts once.
     """
+    _refuse_other_parameters(request)
     body, bus = await request.body(), here.service.bus
     several = bool(_LIST.match(body))
 
@@ -110,6 +112,14 @@ async def feedback(request: Request, here: Here) -> Response:
         return as_json(receipts if several else receipts[0])
 
     return await run_in_threadpool(here.local.change, answer)
+
+
+def _refuse_other_parameters(request: Request, *known: str) -> None:
+    """Ignoring `min-confidence` or `kind` would give a wrong answer that looks right."""
+    for name in request.query_params:
+        if name not in known:
+            remedy = f"use {', '.join(known)}" if known else "give it in each label of the body"
+            raise InputError(f'there is no parameter "{name}"; {remedy}')
 
 
 def _items(body: bytes) -> list[bytes]:
