@@ -2,7 +2,6 @@
 
 import logging
 import time
-import traceback
 from typing import Final
 
 from starlette.datastructures import Headers
@@ -62,10 +61,8 @@ class Guard:
             await (self._refusal(scope) or self._app)(scope, limited, marked)
         except ClientDisconnect:
             return
-        except Exception as error:
-            # The message of an unforeseen error may quote a page.
-            places = "".join(traceback.format_tb(error.__traceback__))
-            log.error("a request failed with %s", type(error).__name__, extra={"trace": places})
+        except Exception:
+            log.exception("a request failed")
             if not status:
                 failure = _refuse(scope, 500, "the request failed; the console's log says where")
                 await failure(scope, receive, marked)
