@@ -108,6 +108,7 @@ class Rig(ExitStack):
             bus=kafka.url,
             registry=redis.url.replace("//", f"//:{self.PASSWORD}@"),
             metrics_port=0,
+            console_port=0,
             partitions=4,
             session_timeout=4,
             search_seconds=1,

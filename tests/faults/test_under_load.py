@@ -43,9 +43,12 @@ def test_soak(rig, long):
 
 
 def test_kills(rig, long):
-    chance, kills = random.Random(0), 50 if long else 3
+    """The console takes part since it writes to the adjuster's tables."""
+    names = (*SERVICES, "console")
+    chance, kills = random.Random(0), 50 if long else len(names)
+    rig.start("console")
     for number in range(kills):
-        name = SERVICES[number % len(SERVICES)]
+        name = names[number % len(names)]
         request_run(rig.registry)
         if number % 5 != 4:  # every fifth may still be starting
             until(rig.services[name].ready, PATIENCE)
@@ -55,6 +58,7 @@ def test_kills(rig, long):
         rig.kill(name)
         rig.start(name)
     rig.count(f"{kills} kills")
+    rig.stop("console")
 
 
 def test_classifiers_join_and_leave(rig, long):
