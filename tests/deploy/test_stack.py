@@ -174,7 +174,10 @@ def test_the_console_wants_the_password_and_no_log_shows_it_or_a_page(stack, sto
 def test_an_export_starts_another_installation(stack, story):
     exported = stack.shell("taxostream feedback export")
     elsewhere = "unset TAXOSTREAM_BUS TAXOSTREAM_REGISTRY; export TAXOSTREAM_HOME=elsewhere"
-    script = f"{elsewhere}; taxostream init - >&2 && taxostream feedback export"
+    script = (
+        f"taxostream taxonomy show --json > taxonomy.json; {elsewhere}; "
+        "taxostream init - --taxonomy taxonomy.json >&2 && taxostream feedback export"
+    )
     again = stack.shell(script, input=exported)
     labels = [{page["id"]: page["label"] for page in parsed(text)} for text in (exported, again)]
     assert labels[0] == labels[1]
