@@ -12,7 +12,7 @@ from msgspec import Struct
 from taxostream.adjusting import gate
 from taxostream.adjusting.decision import Decision, Trigger
 from taxostream.adjusting.weights import recency_weights
-from taxostream.drift.incidents import drifted
+from taxostream.drift.incidents import RECOVERED, drifted
 from taxostream.events import Page
 from taxostream.feedback.corpus import Corpus, Labelled
 from taxostream.feedback.events import Incident
@@ -164,10 +164,17 @@ class Run:
         )
         self._basis, self._whole = candidate, None if withheld else candidate
 
-        opened = [incident for incident in self._incidents if incident.state == "opened"]
+        # A recovery is judged on few audits, so the incident counts until the next version.
+        known = trained_through(serving)
+        live = [
+            incident
+            for incident in self._incidents
+            if incident.state == "opened"
+            or (incident.reason == RECOVERED and incident.offset > known)
+        ]
         index = self._taxonomy.index
         new = {labels[at].category for at in withheld}
-        groups = {tuple(drifted(incident)) for incident in opened}
+        groups = {tuple(drifted(incident)) for incident in live}
         groups.add(tuple(sorted(c for c in new if serving.sizes[index[c]] < gate.FEW_PAGES)))
         answers = gate.fresh_answers([self._pages[at] for at in fresh], serving, candidate)
         verdict = gate.judge(

@@ -8,12 +8,12 @@ from taxostream.drift.incidents import RETRACTED, drifted
 from taxostream.feedback.corpus import Labelled
 from taxostream.feedback.events import Incident
 
-RECENT_TO_OLDER: Final = 3.0
-MOST_WEIGHT: Final = 10.0
+RECENT_TO_OLDER: Final = 5.0
+MOST_WEIGHT: Final = 20.0
 
 
 def recency_weights(labels: Sequence[Labelled], incidents: Iterable[Incident]) -> list[float]:
-    """In a category that drifted, the labels since together count three times those before.
+    """In a category that drifted, the labels since together count five times those before.
 
     A label weighs from 1 to `MOST_WEIGHT`, so the boost fades by itself as new labels come.
     """
