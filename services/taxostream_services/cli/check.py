@@ -2,6 +2,7 @@
 
 import typer
 
+from taxostream.reports.words import counted
 from taxostream_services.cli.options import (
     AsJson,
     ColumnFlags,
@@ -11,7 +12,7 @@ from taxostream_services.cli.options import (
     origin_of,
 )
 from taxostream_services.cli.progress import showing_progress
-from taxostream_services.cli.terminal import counted, say, write_json
+from taxostream_services.cli.terminal import say, write_json
 
 
 def check(

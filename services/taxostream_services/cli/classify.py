@@ -12,6 +12,7 @@ import typer
 from taxostream.cores import usable_cores
 from taxostream.errors import InputError
 from taxostream.progress import silent
+from taxostream.reports.words import counted
 from taxostream_services.cli.options import (
     ColumnFlags,
     ModelFile,
@@ -21,7 +22,7 @@ from taxostream_services.cli.options import (
     with_settings,
 )
 from taxostream_services.cli.progress import showing_progress
-from taxostream_services.cli.terminal import counted, note, write
+from taxostream_services.cli.terminal import note, write
 
 if TYPE_CHECKING:
     from concurrent.futures import Future

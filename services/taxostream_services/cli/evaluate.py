@@ -74,14 +74,14 @@ def evaluate(
 
 
 def _summarise(found: "Evaluation") -> None:
-    from taxostream.reports.words import beside, caveats, count, headline, path, percent, score
+    from taxostream.reports.words import beside, caveats, counted, headline, path, percent, score
 
     def cells(scores: "Scores") -> list[str]:
         macro = (scores.macro_precision, scores.macro_recall, scores.macro_f1)
         return [f"{scores.categories:,}", percent(scores.accuracy), *map(score, macro)]
 
-    categories = count(found.categories, "category", "categories")
-    say(f"Model {found.model} on {count(found.pages)} in {categories}", "")
+    categories = counted(found.categories, "category", "categories")
+    say(f"Model {found.model} on {counted(found.pages)} in {categories}", "")
     for caveat in caveats(found):
         say(f"NOTE: {caveat}", "")
     table(headline(found))

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from taxostream.errors import InputError
+from taxostream.reports.words import counted
 from taxostream_services.cli.options import AsJson, with_settings
-from taxostream_services.cli.terminal import counted, note, say, write, write_json
+from taxostream_services.cli.terminal import note, say, write, write_json
 
 if TYPE_CHECKING:
     from taxostream_services.settings import Settings

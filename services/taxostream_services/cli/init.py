@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from taxostream.reports.words import counted
 from taxostream_services.cli.options import (
     AsJson,
     ColumnFlags,
@@ -13,7 +14,7 @@ from taxostream_services.cli.options import (
 )
 from taxostream_services.cli.progress import showing_progress
 from taxostream_services.cli.summaries import held_out_score, trained_on
-from taxostream_services.cli.terminal import counted, note, say, write_json
+from taxostream_services.cli.terminal import note, say, write_json
 
 if TYPE_CHECKING:
     from taxostream_services.settings import Settings

@@ -10,6 +10,7 @@ import typer
 
 from taxostream import limits
 from taxostream.errors import InputError, TaxostreamError
+from taxostream.reports.words import counted
 from taxostream_services.cli.options import (
     AsJson,
     ColumnFlags,
@@ -19,7 +20,7 @@ from taxostream_services.cli.options import (
     with_settings,
 )
 from taxostream_services.cli.progress import showing_progress
-from taxostream_services.cli.terminal import counted, note, say, write_json
+from taxostream_services.cli.terminal import note, say, write_json
 
 if TYPE_CHECKING:
     from taxostream.files.json_pages import P

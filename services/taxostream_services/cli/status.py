@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from taxostream.reports.words import counted
 from taxostream_services.cli.incidents import what_happened
 from taxostream_services.cli.options import AsJson, with_settings
-from taxostream_services.cli.terminal import counted, note, table, write_json
+from taxostream_services.cli.terminal import note, table, write_json
 
 if TYPE_CHECKING:
     from taxostream_services.operations.status import Status

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from taxostream_services.cli.terminal import counted, say, table
+from taxostream.reports.words import counted
+from taxostream_services.cli.terminal import say, table
 
 if TYPE_CHECKING:
     from taxostream import Model

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from taxostream.errors import TaxostreamError
+from taxostream.reports.words import counted
 from taxostream_services.cli.options import with_settings
-from taxostream_services.cli.terminal import counted, note, write
+from taxostream_services.cli.terminal import note, write
 
 if TYPE_CHECKING:
     from taxostream.bus import Record

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from taxostream.errors import InputError
+from taxostream.reports.words import counted
 from taxostream_services.cli.options import AsJson, with_settings
 from taxostream_services.cli.progress import showing_progress
 from taxostream_services.cli.summaries import show_moves
-from taxostream_services.cli.terminal import counted, say, table, write, write_json
+from taxostream_services.cli.terminal import say, table, write, write_json
 
 if TYPE_CHECKING:
     from taxostream import Model, Taxonomy

@@ -3,10 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 
-from taxostream.reports.words import count
 from taxostream_services.runtime.printable import printable
-
-counted = count
 
 
 def write(data: bytes) -> None:

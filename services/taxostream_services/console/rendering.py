@@ -62,7 +62,7 @@ def _ago(at: float) -> str:
     age = time.time() - at
     for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
         if age >= length:
-            return f"{words.count(int(age // length), unit)} ago"
+            return f"{words.counted(int(age // length), unit)} ago"
     return "just now"
 
 
@@ -84,7 +84,7 @@ _TEMPLATES.globals["link"] = link
 _TEMPLATES.filters.update(
     percent=words.percent,
     score=words.score,
-    count=words.count,
+    counted=words.counted,
     number="{:,}".format,
     beside=words.beside,
     seconds=seconds,

@@ -22,7 +22,7 @@ def render(template: str, **values: object) -> bytes:
     environment.filters.update(
         percent=words.percent,
         score=words.score,
-        count=words.count,
+        counted=words.counted,
         path=words.path,
         beside=words.beside,
         band_name=words.band_name,

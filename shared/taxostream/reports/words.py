@@ -13,7 +13,7 @@ def score(value: float | None) -> str:
     return "–" if value is None else f"{value:.3f}"
 
 
-def count(number: int, one: str = "page", many: str = "") -> str:
+def counted(number: int, one: str = "page", many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
@@ -54,7 +54,7 @@ def headline(found: Evaluation) -> list[tuple[str, str, str]]:
 def caveats(found: Evaluation) -> list[str]:
     """What a reader must know before trusting the figures."""
     notes = []
-    whole = count(found.pages)
+    whole = counted(found.pages)
     if found.seen_pages:
         note = (
             f"The model trained on the ids of {found.seen_pages:,} of {whole}. "
@@ -62,7 +62,7 @@ def caveats(found: Evaluation) -> list[str]:
         )
         if rest := found.unseen:
             note += (
-                f". On the other {count(rest.pages)}, accuracy is {percent(rest.accuracy)} "
+                f". On the other {counted(rest.pages)}, accuracy is {percent(rest.accuracy)} "
                 f"and macro-F1 {score(rest.macro_f1)}."
             )
         else:
@@ -70,7 +70,7 @@ def caveats(found: Evaluation) -> list[str]:
         notes.append(note)
     if found.missing_labels:
         notes.append(
-            f"The model's taxonomy lacks {count(len(found.missing_labels), 'label')}, "
+            f"The model's taxonomy lacks {counted(len(found.missing_labels), 'label')}, "
             f"so {found.missing_label_pages:,} of {whole} could only count as wrong."
         )
     return notes
