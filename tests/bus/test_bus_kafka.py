@@ -270,3 +270,15 @@ def test_the_same_objects_carry_on_after_a_crash(secured):
         consumer.close()
         bus.close()
     until(lambda: set(threading.enumerate()) <= threads, seconds=10)
+
+
+def test_both_clients_send_a_key_to_the_same_partition(kafka_url):
+    prefix, keyed = new_prefix(), [Message(b"x", b"key-%d" % number) for number in range(60)]
+    for client in CLIENTS:
+        with connect(kafka_url, prefix=prefix, client=client, partitions=5) as bus:
+            bus.ensure_topics()
+            bus.send("pages", keyed)
+    with connect(kafka_url, prefix=prefix) as bus, bus.read("pages") as reader:
+        places = {(record.key, record.partition) for record in take(reader, 120)}
+    assert len(places) == 60
+    assert len({partition for _, partition in places}) == 5

@@ -14,6 +14,7 @@ from kafka import (
     errors,
 )
 from kafka.net.compat import KafkaNetClient
+from kafka.partitioner import murmur2
 from kafka.record import default_records, memory_records
 
 from taxostream import limits
@@ -119,11 +120,17 @@ class Producer(ClientProducer):
         send = self._producer.send
         with explained(self._cluster):
             try:
+                count = len(self._producer.partitions_for(name))
                 futures = [
-                    # It reads a header with a null value, but will not send one.
-                    send(name, m.value, m.key, [(k, v or b"") for k, v in m.headers])
-                    if m.headers
-                    else send(name, m.value, m.key)
+                    send(
+                        name,
+                        m.value,
+                        m.key,
+                        # It reads a header with a null value, but will not send one.
+                        [(k, v or b"") for k, v in m.headers] if m.headers else None,
+                        # Its own choice, for which it would list the partitions anew each time.
+                        None if m.key is None else (murmur2(m.key) & 0x7FFF_FFFF) % count,
+                    )
                     for m in messages
                 ]
                 self._producer.flush(self._cluster.timeout)
