@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 
 import taxostream
 from taxostream import Page, limits
-from taxostream.model import scorer
+from taxostream.model import layout, scorer
 from taxostream.model.corpus import prepare
 from taxostream.model.examples import count_pages
 from taxostream.model.features import packed_batches
@@ -23,7 +23,7 @@ from taxostream.text import pack
 
 PATHS = [
     *([f"Top{a}", f"Mid{a}{b}", f"Low{a}{b}{c}"] for a, b, c in product("xyz", "pq", "uvw")),
-    *(["Wide", f"Child{letter}"] for letter in "abcdefghijklmnopqrstu"),
+    *(["Wide", f"{number}child"] for number in range(85)),
     ["Topx"],
     ["Lone", "Only"],
 ]
@@ -31,11 +31,13 @@ PATHS = [
 
 @pytest.mark.parametrize("dense_bytes", [0, 2_000, 1 << 30], ids=["postings", "both", "rows"])
 def test_the_beam_has_true_costs_and_every_leaf_within_reach_of_the_best(dense_bytes, monkeypatch):
-    monkeypatch.setattr(scorer, "_DENSE_BYTES", dense_bytes)
+    monkeypatch.setattr(layout, "_DENSE_BYTES", dense_bytes)
+    monkeypatch.setattr(layout, "_SMALL_BRANCH", 10)
     corpus = prepare(toy_pages(1, each=6, length=6, paths=PATHS), None, "linear")
     tree, scoring = corpus.tree, corpus.learner.scoring
     weights = corpus.learner.fit(corpus.examples, tree, 0)
-    pages = toy_pages(2, each=2, length=5, paths=PATHS)
+    pages = toy_pages(2, each=1, length=5, paths=PATHS)
+    pages += [Page(text=f"{a.text} {b.text}") for a, b in zip(pages, pages[::-1], strict=True)]
     ranking = scorer.Scorer(corpus.lookup, weights, tree, scoring).rank(pack(pages))
 
     counts = count_pages(pages, corpus.vocabulary, scoring.weighting).toarray()

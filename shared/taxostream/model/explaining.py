@@ -9,7 +9,8 @@ from taxostream.compiled import inlined, kernel
 from taxostream.events import Page, Step
 from taxostream.model.arrays import Floats, Ints
 from taxostream.model.features import Bag, count, token_features, weigh
-from taxostream.model.scorer import Layout, Scorer
+from taxostream.model.layout import Layout
+from taxostream.model.scorer import Scorer
 from taxostream.model.topics import Mixer, explained, infer, slope, topic_score
 from taxostream.model.weights import Weights
 from taxostream.taxonomy import Taxonomy
@@ -33,13 +34,10 @@ def _weight(weights: Weights, feature: int, node: int) -> float:
 
 @inlined
 def _credit_topics(
-    layout: Layout, mixer: Mixer, bag: Bag, size: int, node: int, parts: Floats
+    mixer: Mixer, bag: Bag, size: int, parent: int, child: int, parts: Floats
 ) -> np.float32:
     """Share out what topics add to a node's score among the words that they explain."""
-    parent = 0
-    while layout.first_child[parent + 1] <= node:
-        parent += 1
-    child, topics = node - layout.first_child[parent], mixer.shapes.topics[parent]
+    topics = mixer.shapes.topics[parent]
     if not topics:
         return np.float32(0)
     for word in range(infer(mixer, parent, bag.features, bag.values, size)):
@@ -58,9 +56,9 @@ def _explain(
     weights: Weights,
     bag: Bag,
     mixer: Mixer | None,
-    nodes: Ints,
+    steps: Ints,
 ) -> tuple[Floats, Ints]:
-    """For each node its score, and the tokens that added most to it (-1 where there are few)."""
+    """For each step its score, and the tokens that added most to it (-1 where there are few)."""
     tokens, layout, weights, bag = borrow_all((tokens, layout, weights, bag))
     length = tokenise(packed, page, tokens)
     size = count(layout.lookup, tokens, length, layout.weighting.title_share, bag)
@@ -69,15 +67,16 @@ def _explain(
     for at in range(size):
         bag.tally[bag.features[at]] = at
     bag.tally[-1] = size
-    scores, parts = np.empty(len(nodes), np.float32), np.zeros(size + 1, np.float32)
-    chosen, merits = np.full((len(nodes), _WORDS), -1, np.int32), np.zeros(_WORDS, np.float32)
-    for step, node in enumerate(nodes):
+    scores, parts = np.empty(len(steps), np.float32), np.zeros(size + 1, np.float32)
+    chosen, merits = np.full((len(steps), _WORDS), -1, np.int32), np.zeros(_WORDS, np.float32)
+    for step in range(len(steps)):
+        node, parent, child = steps[step, 0], steps[step, 1], steps[step, 2]
         scores[step] = weights.bias[node]
         for at in range(size):
             parts[at] = bag.values[at] * _weight(weights, bag.features[at], node)
             scores[step] += parts[at]
         if mixer is not None:
-            scores[step] += _credit_topics(layout, mixer, bag, size, node, parts)
+            scores[step] += _credit_topics(mixer, bag, size, parent, child, parts)
         merits[:] = 0
         for token in range(length):
             word, stem = token_features(layout.lookup, tokens, token)
@@ -111,9 +110,9 @@ def routes(
         for at, leaf in enumerate(leaves.tolist()):
             if leaf not in known:
                 known[leaf] = _choices(leaf, tree, taxonomy)
-            nodes, names = known[leaf]
+            choices, names = known[leaf]
             scores, chosen = _explain(
-                packed, at, tokens, scorer.layout, weights, room.bag, room.mixer, nodes
+                packed, at, tokens, scorer.layout, weights, room.bag, room.mixer, choices
             )
             own = words(pages[at])
             steps = zip(names, scores.tolist(), chosen.tolist(), strict=True)
@@ -124,12 +123,16 @@ def routes(
 
 
 def _choices(leaf: int, tree: RoutingTree, taxonomy: Taxonomy) -> tuple[Ints, list[str]]:
-    """The nodes chosen among siblings, each named after the last only child below it."""
-    nodes: list[int] = []
+    """The nodes chosen among siblings, each with its parent and its place among them.
+
+    Each is named after the last only child below it.
+    """
+    nodes: list[tuple[int, int, int]] = []
     ends = []
     for node in tree.route(leaf):
-        if len(tree.children(tree.parents[node])) > 1 or not nodes:
-            nodes.append(node)
+        parent = tree.parents[node]
+        if len(tree.children(parent)) > 1 or not nodes:
+            nodes.append((node, parent, node - tree.first_child[parent]))
             ends.append(node)
         ends[-1] = node
-    return np.array(nodes, np.int32), [tree.name(node, taxonomy) for node in ends]
+    return np.array(nodes, np.int32).reshape(-1, 3), [tree.name(node, taxonomy) for node in ends]

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from taxostream.compiled import inlined, kernel
 from taxostream.model.arrays import Floats, Ints, Longs
-from taxostream.model.features import Bag, Weighting, count, new_bag, weigh
+from taxostream.model.features import Bag, count, new_bag, weigh
 from taxostream.model.lanes import LANES, above, larger, load, store
+from taxostream.model.layout import Layout, lay_out
 from taxostream.model.manifest import Scoring
 from taxostream.model.topics import Mixer, infer, new_mixer, topic_score, tree_shapes
 from taxostream.model.weights import WEIGHT_BITS, Weights
@@ -20,37 +20,11 @@ from taxostream.text.wide import borrow_all, first_bit, get, prefetch, put
 
 BEAM: Final = 10
 
-_REACH: Final = 0.5
+_REACH: Final = 0.3
 """With a full beam, a branch this much dearer than the best leaf is left unopened."""
-_DENSE_BYTES: Final = 32 << 20
-_DENSE_POSTINGS: Final = 24
-# A route is one int64: the bits of its cost, which order as the cost does, above its last node.
+# A route is one int64: the bits of its cost, which order as the cost does, above its last seat.
 _NO_ROUTE: Final = 0x7F80_0000 << 32
-_NODE: Final = 0xFFFF_FFFF
-
-
-class Layout(NamedTuple):
-    """The weights arranged for speed. Arrays by node have `LANES` spare cells at the end.
-
-    A widespread feature has weights nearly everywhere, so it gets a dense row, of which a page
-    reads only the siblings on its way. A rare one has a few postings, all added at once.
-    """
-
-    lookup: Longs
-    idf: Floats
-    dense_features: int
-    dense: NDArray[Any]
-    """`[feature, node]`, as int8 where the weights fit, which spares the cache."""
-    starts: Longs
-    postings: NDArray[np.uint32]
-    """The node above `WEIGHT_BITS` of signed weight."""
-    first_child: Ints
-    scale: Floats
-    bias: Floats
-    toll: Floats
-    weighting: Weighting
-    greedy: bool
-    margin: float
+_SEAT: Final = 0xFFFF_FFFF
 
 
 class Room(NamedTuple):
@@ -59,11 +33,11 @@ class Room(NamedTuple):
     bag: Bag
     rare: Bag
     sums: Floats
-    """By node: first the sum of its postings; once its parent is opened, its score."""
+    """By seat: first the sum of its postings; once its parent is opened, its score."""
     frontier: Longs
-    """Routes that end at inner nodes. In place of the node each has its own position."""
+    """Routes that end at inner nodes. In place of the seat each has its own position."""
     waiting: Ints
-    """The node at each of those positions."""
+    """The seat at each of those positions."""
     beam: Longs
     """The cheapest routes to leaves, in order."""
     costs: Floats
@@ -82,14 +56,14 @@ class Ranking(NamedTuple):
 
 @inlined
 def _add_postings(layout: Layout, room: Room, size: int) -> int:
-    """Add up the rare features. Move the dense ones to the front of the bag, and count them."""
+    """Add up the rare features. Leave the dense ones in the bag, as where their rows start."""
     features, values, sums = room.bag.features, room.bag.values, room.sums
-    for node in range(len(sums)):
-        sums[node] = 0
-    dense = rare = 0
+    for seat in range(len(sums)):
+        sums[seat] = 0
+    dense, rare, width = 0, 0, len(layout.nodes)
     for at in range(size):
         feature, value = get(features, at), values[at]
-        features[np.uint64(dense)], values[np.uint64(dense)] = feature, value
+        features[np.uint64(dense)], values[np.uint64(dense)] = feature * width, value
         room.rare.features[np.uint64(rare)], room.rare.values[np.uint64(rare)] = feature, value
         dense += feature < layout.dense_features
         rare += feature >= layout.dense_features
@@ -106,21 +80,35 @@ def _add_postings(layout: Layout, room: Room, size: int) -> int:
 
 @inlined
 def _score_siblings(layout: Layout, room: Room, dense: int, first: int, end: int) -> None:
-    features, values, width = room.bag.features, room.bag.values, len(layout.bias) - LANES
-    beyond = load(room.sums, end)
-    for block in range(first, end, LANES):
-        sums = load(room.sums, block)
+    """Four blocks at a time where there are that many, since one alone waits on its own sums."""
+    rows, values, sums, weights = room.bag.features, room.bag.values, room.sums, layout.dense
+    beyond, block = load(sums, end), first
+    while block + 3 * LANES < end:
+        a, b = load(sums, block), load(sums, block + LANES)
+        c, d = load(sums, block + 2 * LANES), load(sums, block + 3 * LANES)
         for at in range(dense):
-            sums += load(layout.dense, get(features, at) * width + block) * values[at]
-        store(room.sums, block, sums * load(layout.scale, block) + load(layout.bias, block))
-    store(room.sums, end, beyond)
+            cell, value = get(rows, at) + block, values[at]
+            a += load(weights, cell) * value
+            b += load(weights, cell + LANES) * value
+            c += load(weights, cell + 2 * LANES) * value
+            d += load(weights, cell + 3 * LANES) * value
+        for total in (a, b, c, d):
+            store(sums, block, total * load(layout.scale, block) + load(layout.bias, block))
+            block += LANES
+    while block < end:
+        a = load(sums, block)
+        for at in range(dense):
+            a += load(weights, get(rows, at) + block) * values[at]
+        store(sums, block, a * load(layout.scale, block) + load(layout.bias, block))
+        block += LANES
+    store(sums, end, beyond)
 
 
 @inlined
-def _score_by_topics(layout: Layout, room: Room, mixer: Mixer, size: int, node: int) -> None:
+def _score_by_topics(layout: Layout, room: Room, mixer: Mixer, size: int, seat: int) -> None:
+    node, first = layout.nodes[seat], layout.first_child[seat]
     infer(mixer, node, room.bag.features, room.bag.values, size)
-    first = layout.first_child[node]
-    for child in range(first, layout.first_child[node + 1]):
+    for child in range(first, first + layout.children[seat]):
         room.sums[child] = layout.bias[child] + topic_score(mixer, node, child - first)
 
 
@@ -130,7 +118,7 @@ def _take_cheapest(frontier: Longs, size: int) -> int:
     least = _NO_ROUTE
     for at in range(size):
         least = min(least, get(frontier, at))
-    frontier[least & _NODE] = _NO_ROUTE
+    frontier[least & _SEAT] = _NO_ROUTE
     return least
 
 
@@ -142,7 +130,7 @@ def _cost(route: int) -> np.float32:
 @inlined
 def _walk(layout: Layout, room: Room, mixer: Mixer | None, size: int, length: float) -> None:
     """Fill the beam, best first. No step has a negative cost, so the best leaf is never missed."""
-    first_child, frontier, beam = layout.first_child, room.frontier, room.beam
+    frontier, beam = room.frontier, room.beam
     dense = _add_postings(layout, room, size) if mixer is None else 0
     last = BEAM - 1
     if mixer is not None:
@@ -154,14 +142,15 @@ def _walk(layout: Layout, room: Room, mixer: Mixer | None, size: int, length: fl
         is_full = beam[last] != _NO_ROUTE
         if route >= beam[last] or (is_full and _cost(route) > _cost(beam[0]) + _REACH):
             return
-        node = get(room.waiting, route & _NODE)
-        first, end = get(first_child, node), get(first_child, node + 1)
+        seat = get(room.waiting, route & _SEAT)
+        first = get(layout.first_child, seat)
+        end = first + get(layout.children, seat)
         bar = -np.inf  # An only child has no score to reach.
         if end - first > 1:
             if mixer is None:
                 _score_siblings(layout, room, dense, first, end)
             else:
-                _score_by_topics(layout, room, mixer, size, node)
+                _score_by_topics(layout, room, mixer, size, seat)
             if layout.greedy:
                 for child in range(first, end):
                     bar = max(bar, room.sums[child])
@@ -173,7 +162,7 @@ def _walk(layout: Layout, room: Room, mixer: Mixer | None, size: int, length: fl
             costs = step + load(layout.toll, block) + _cost(route)
             store(room.costs, 0, costs)
             hopeful = ~above(costs, _cost(beam[BEAM - 1])) & (1 << min(LANES, end - block)) - 1
-            inner = hopeful & above(load(first_child, block + 1) - load(first_child, block), 0)
+            inner = hopeful & above(load(layout.children, block), 0)
             leaves = hopeful ^ inner
             while inner:
                 lane, inner = first_bit(inner), inner & inner - 1
@@ -201,58 +190,15 @@ def _rank(packed: Packed, tokens: Tokens, layout: Layout, room: Room, ranking: R
         if length > 0:
             _walk(layout, room, room.mixer, size, length)
         for place in range(BEAM):
-            ranking.leaves[page, place] = room.beam[place] & _NODE
+            ranking.leaves[page, place] = layout.nodes[room.beam[place] & _SEAT]
             ranking.costs[page, place] = _cost(room.beam[place])
-
-
-@kernel
-def _distribute(
-    starts: Longs,
-    nodes: Ints,
-    values: NDArray[np.int16],
-    dense: NDArray[Any],
-    rare: NDArray[np.uint32],
-) -> None:
-    for feature in range(len(dense)):
-        for entry in range(starts[feature], starts[feature + 1]):
-            dense[feature, nodes[entry]] = values[entry]
-    first = starts[len(dense)]
-    for entry in range(first, len(nodes)):
-        rare[entry - first] = nodes[entry] << WEIGHT_BITS | values[entry] & (1 << WEIGHT_BITS) - 1
-
-
-def _lay_out(lookup: Longs, weights: Weights, tree: RoutingTree, scoring: Scoring) -> Layout:
-    fits_a_byte = max(weights.values.max(initial=0), -weights.values.min(initial=0)) <= 127
-    kind = np.dtype(np.int8 if fits_a_byte else np.int16)
-    worthwhile = np.diff(weights.starts) >= min(_DENSE_POSTINGS, len(tree) // 8)
-    rows = min(int(worthwhile.sum()), _DENSE_BYTES // (kind.itemsize * len(tree)))
-    split = weights.starts[rows]
-    dense = np.zeros(rows * len(tree) + LANES, kind)
-    postings = np.empty(len(weights.nodes) - split, np.uint32)
-    grid = dense[:-LANES].reshape(rows, len(tree))
-    _distribute(weights.starts, weights.nodes, weights.values, grid, postings)
-    return Layout(
-        lookup,
-        weights.idf,
-        rows,
-        dense,
-        np.maximum(weights.starts - split, 0),
-        postings,
-        np.pad(np.array(tree.first_child, np.int32), (0, LANES)),
-        np.pad(weights.scale, (0, LANES)),
-        np.pad(weights.bias, (0, LANES)),
-        np.pad(weights.toll, (0, LANES)),
-        scoring.weighting,
-        scoring.margin is None,
-        scoring.margin or 0.0,
-    )
 
 
 class Scorer:
     """Ranks pages for any number of threads. A page's ranking never depends on its batch."""
 
     def __init__(self, lookup: Longs, weights: Weights, tree: RoutingTree, scoring: Scoring):
-        self.layout = _lay_out(lookup, weights, tree, scoring)
+        self.layout = lay_out(lookup, weights, tree, scoring)
         self._topics = weights.topics and (weights.topics, tree_shapes(weights.topics.starts, tree))
         self._rooms: list[Room] = []
 

@@ -52,6 +52,7 @@ def assemble(
     """Index the fits of the inner nodes by feature, each weight a whole number up to `largest`."""
     from scipy.sparse import csr_array  # Serving never needs it.
 
+    fits = dict(sorted(fits.items()))  # Then no feature's postings need sorting.
     bias, scale = np.zeros(len(tree), np.float32), np.zeros(len(tree), np.float32)
     for node, fit in fits.items():
         bias[tree.first_child[node] : tree.first_child[node + 1]] = fit.biases

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 Names = tuple[str, ...]
 """The names along a path, top level first."""
@@ -33,9 +33,13 @@ def fold(name: str) -> str:
     return tidy(tidy(name).casefold())
 
 
+_fold_name = lru_cache(maxsize=4096)(fold)
+"""Paths repeat the names at their top."""
+
+
 def folded(names: Iterable[str]) -> Names:
     """What all spellings of a path share. Blank levels do not count."""
-    return tuple(filter(None, map(fold, names)))
+    return tuple(filter(None, (_fold_name(n) if len(n) < 200 else fold(n) for n in names)))
 
 
 def quoted(text: str) -> str:
