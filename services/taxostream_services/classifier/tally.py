@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from operator import attrgetter
 
 from taxostream.bus import Record
 from taxostream.events import Result
@@ -44,9 +43,11 @@ class Tally:
             for gone in self._exported.difference(taxonomy.children(None)):
                 self._exported.remove(gone)
                 metrics.categories.remove(gone)
-        metrics.latency.observe(map(attrgetter("timestamp"), records), since=time.time())
-        metrics.confidence.observe(map(attrgetter("confidence"), results))
-        for status, count in Counter(map(attrgetter("status"), results)).items():
+        metrics.latency.observe([record.timestamp for record in records], since=time.time())
+        metrics.confidence.observe([result.confidence for result in results])
+        statuses = Counter([result.status for result in results if result.reason])
+        statuses["labeled"] = len(results) - statuses.total()
+        for status, count in statuses.items():
             metrics.results.labels(status).inc(count)
         for review in reviews:
             metrics.reviews.labels(review.picked).inc()

@@ -45,13 +45,13 @@ class BatchHistogram(Collector):
         if since is not None:
             array = np.maximum(since - array, 0)
         counts, total = self._state
-        new = np.bincount(np.searchsorted(self._bounds, array), minlength=len(counts))
+        new = np.searchsorted(np.sort(array), self._bounds, side="right")
         self._state = counts + new, total + float(array.sum())
 
     def collect(self) -> Iterator[HistogramMetricFamily]:
         counts, total = self._state
         bounds = map(floatToGoString, self._bounds)
-        buckets = list(zip(bounds, counts.cumsum().tolist(), strict=True))
+        buckets = list(zip(bounds, counts.tolist(), strict=True))
         yield HistogramMetricFamily(self._name, self._help, buckets=buckets, sum_value=total)
 
 
