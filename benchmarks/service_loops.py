@@ -6,11 +6,13 @@ import time
 
 
 def bare() -> None:
-    """Consume, produce, commit and nothing else, with the service's guarantees and batch sizes."""
+    """Consume, produce, commit and nothing else, with the service's guarantees and tuning."""
     from kafka import KafkaConsumer, KafkaProducer
+    from kafka.partitioner import murmur2
 
     from taxostream import limits
     from taxostream.bus.kafka_client import PRODUCE_BATCH_BYTES
+    from taxostream_services.runtime.collector import calm_collector
 
     prefix = os.environ["TAXOSTREAM_PREFIX"]
     common = {
@@ -29,11 +31,14 @@ def bare() -> None:
         acks="all", enable_idempotence=True, linger_ms=50, batch_size=PRODUCE_BATCH_BYTES, **common
     )
     results = f"{prefix}results"
+    count = len(producer.partitions_for(results))
+    calm_collector()
     while True:
         if fetched := consumer.poll(1000):
             for records in fetched.values():
                 for record in records:
-                    producer.send(results, record.value, record.key)
+                    partition = (murmur2(record.key) & 0x7FFF_FFFF) % count
+                    producer.send(results, record.value, record.key, None, partition)
             producer.flush()
             consumer.commit()
 
