@@ -52,7 +52,9 @@ def test_hft_scores_are_liblinears():
     train, test = (toy_pages(seed, words=60, length=4, paths=PATHS) for seed in (1, 2))
     corpus = prepare(train, None, "hft")
     svm = LinearSVC().fit(normalize(corpus.examples.counts), corpus.examples.categories)
-    counts = count_pages(test, corpus.vocabulary, corpus.learner.scoring.weighting)
+    counts = count_pages(
+        test, corpus.lookup, len(corpus.vocabulary.hashes), corpus.learner.scoring.weighting
+    )
     results = taxostream.train(train, learner="hft").classify(test, explain=True)
     expected = svm.decision_function(normalize(counts)).max(axis=1)
     np.testing.assert_allclose([result.route[0].score for result in results], expected, atol=0.06)
@@ -63,6 +65,9 @@ def test_hfw_merges_each_categorys_best_words():
     pages = [Page(text=text, label=[label]) for label in texts for text in texts[label]]
     corpus = prepare([*pages, Page(text="the vote", label=["B"])], None, "hfw")
     best = count_pages(
-        [Page(text="golf poll")], corpus.vocabulary, corpus.learner.scoring.weighting
+        [Page(text="golf poll")],
+        corpus.lookup,
+        len(corpus.vocabulary.hashes),
+        corpus.learner.scoring.weighting,
     )
     assert feature_words(corpus.examples, 1).tolist() == sorted(best.indices)

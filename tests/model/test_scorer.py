@@ -40,7 +40,9 @@ def test_the_beam_has_true_costs_and_every_leaf_within_reach_of_the_best(dense_b
     pages += [Page(text=f"{a.text} {b.text}") for a, b in zip(pages, pages[::-1], strict=True)]
     ranking = scorer.Scorer(corpus.lookup, weights, tree, scoring).rank(pack(pages))
 
-    counts = count_pages(pages, corpus.vocabulary, scoring.weighting).toarray()
+    counts = count_pages(
+        pages, corpus.lookup, len(corpus.vocabulary.hashes), scoring.weighting
+    ).toarray()
     vectors = normalize(np.where(counts > 0, 1 + np.log(counts.clip(1)), 0) * weights.idf)
     matrix = csr_array(
         (weights.values, weights.nodes, weights.starts), (counts.shape[1], len(tree))

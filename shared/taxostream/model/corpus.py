@@ -63,11 +63,11 @@ def prepare(
     ordered = [given[at] for at in order.tolist()]
     names = [Page(text=category.name if learner.names else None) for category in taxonomy]
     vocabulary = collect(packed_batches(ordered + names), learner.stems)
-    lookup = lookup_table(vocabulary)
+    lookup, width = lookup_table(vocabulary), len(vocabulary.hashes)
     examples = Examples(
         taxonomy,
-        count_pages(names, vocabulary, learner.scoring.weighting),
-        count_pages(ordered, vocabulary, learner.scoring.weighting),
+        count_pages(names, lookup, width, learner.scoring.weighting),
+        count_pages(ordered, lookup, width, learner.scoring.weighting),
         categories[order],
         _importance(weights, len(given))[order],
         (keys[order] % FOLDS).astype(np.int32),

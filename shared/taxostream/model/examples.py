@@ -12,7 +12,6 @@ from taxostream.compiled import kernel
 from taxostream.events import Page
 from taxostream.model.arrays import Floats, Ints, Longs
 from taxostream.model.features import Bag, Weighting, count, new_bag, packed_batches, weigh_rows
-from taxostream.model.vocabulary import Vocabulary, lookup_table
 from taxostream.taxonomy import Taxonomy
 from taxostream.taxonomy.routing import RoutingTree
 from taxostream.text import Packed, Tokens, new_tokens, tokenise
@@ -129,11 +128,11 @@ def _count_pages(
         starts[page + 1] = starts[page] + size
 
 
-def count_pages(pages: Sequence[Page], vocabulary: Vocabulary, weighting: Weighting) -> csr_array:
-    """A row of counts for each page, with its features in the order that the scorer meets them."""
-    width = len(vocabulary.hashes)
-    lookup, bag = lookup_table(vocabulary), new_bag(width)
-    blocks = []
+def count_pages(
+    pages: Sequence[Page], lookup: Longs, width: int, weighting: Weighting
+) -> csr_array:
+    """A row of `width` counts for each page, in the order that the scorer meets its features."""
+    bag, blocks = new_bag(width), []
     for packed in packed_batches(pages):
         # Memory that no feature reaches is never touched.
         room = min(8 * len(packed.data), len(packed.bounds) * width)
