@@ -1,6 +1,5 @@
 """The default search: cheap signals propose, and held-out macro-F1 under the learner decides."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -12,7 +11,7 @@ from taxostream.model.validation import joined
 from taxostream.progress import Progress
 from taxostream.search import proposals
 from taxostream.search.draft import Draft
-from taxostream.search.judge import Judge, OutOfTime, Verdict
+from taxostream.search.judge import Judge, OutOfTime
 from taxostream.search.likeness import Likeness
 from taxostream.search.proposals import Change, Rule
 from taxostream.taxonomy.routing import Move
@@ -81,22 +80,26 @@ class Search:
     def _tune(self) -> None:
         """Step each of the learner's settings along its options for as long as that wins."""
         tuning = self._judge.corpus.learner.tuning
-        for name, options in tuning.options.items() if tuning else ():
-            for direction in (1, -1):
-                if sum(1 for _ in self._steps(name, options[::direction], direction)):
-                    break
+        if tuning is None:
+            return
+        for name, options in tuning.options.items():
+            start = tuning.settings[name]
+            if not self._climb(name, [value for value in options if value > start]):
+                self._climb(name, [value for value in options[::-1] if value < start])
 
-    def _steps(self, name: str, options: tuple[float, ...], direction: int) -> Iterator[Verdict]:
-        judge = self._judge
-        for value in options:
-            tuning = judge.corpus.learner.tuning
-            if tuning and (value - tuning.settings[name]) * direction > 0:
-                corpus = replace(judge.corpus, learner=tuning.changed({name: value}))
-                self._count()
-                verdict = judge.challenge(corpus, judge.drafts.__getitem__, _RULE_BAR)
-                if verdict is None:
-                    return
-                yield verdict
+    def _climb(self, name: str, values: list[float]) -> bool:
+        """Adopt the values in turn until one loses, and say whether any won."""
+        judge, won = self._judge, False
+        for value in values:
+            assert judge.corpus.learner.tuning
+            corpus = replace(
+                judge.corpus, learner=judge.corpus.learner.tuning.changed({name: value})
+            )
+            self._count()
+            if judge.challenge(corpus, judge.drafts.__getitem__, _RULE_BAR) is None:
+                break
+            won = True
+        return won
 
     def _try_single_moves(self) -> None:
         failed: set[tuple[str, int, int]] = set()
