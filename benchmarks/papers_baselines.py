@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize
 from taxostream.model.examples import count_pages
 from taxostream.model.membership import membership
 from taxostream.model.topics import tree_shapes
-from taxostream.model.vocabulary import Vocabulary
+from taxostream.model.vocabulary import Vocabulary, lookup_table
 from taxostream.taxonomy.routing import RoutingTree
 
 
@@ -52,7 +52,8 @@ def gensim_descent(model, pages):
     """
     arrays, tree = safetensors.numpy.load(model.to_bytes()), model.tree
     vocabulary = Vocabulary(arrays["vocabulary.hashes"], arrays["vocabulary.stems"])
-    counts = count_pages(pages, vocabulary, model.manifest.scoring.weighting)
+    lookup, width = lookup_table(vocabulary), len(vocabulary.hashes)
+    counts = count_pages(pages, lookup, width, model.manifest.scoring.weighting)
     starts = arrays["topics.starts"]
     shapes, nodes, seconds = tree_shapes(starts, tree), np.zeros(len(pages), int), 0.0
     for node in range(len(tree)):
