@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 
 import taxostream
 from taxostream import Page, limits
-from taxostream.model import layout, scorer
+from taxostream.model import layout, scorer, walk
 from taxostream.model.corpus import prepare
 from taxostream.model.examples import count_pages
 from taxostream.model.features import packed_batches
@@ -32,7 +32,6 @@ PATHS = [
 @pytest.mark.parametrize("dense_bytes", [0, 2_000, 1 << 30], ids=["postings", "both", "rows"])
 def test_the_beam_has_true_costs_and_every_leaf_within_reach_of_the_best(dense_bytes, monkeypatch):
     monkeypatch.setattr(layout, "_DENSE_BYTES", dense_bytes)
-    monkeypatch.setattr(layout, "_SMALL_BRANCH", 10)
     corpus = prepare(toy_pages(1, each=6, length=6, paths=PATHS), None, "linear")
     tree, scoring = corpus.tree, corpus.learner.scoring
     weights = corpus.learner.fit(corpus.examples, tree, 0)
@@ -54,12 +53,41 @@ def test_the_beam_has_true_costs_and_every_leaf_within_reach_of_the_best(dense_b
     for leaf in tree.leaves.values():
         costs[:, leaf] = steps[:, tree.route(leaf)].sum(axis=1)
     cheapest = np.sort(costs)[:, : scorer.BEAM]
-    near = cheapest < cheapest[:, :1] + scorer._REACH
+    least_reach = walk._REACH * (1 - (len(tree) - len(tree.leaves)) / walk._PATIENCE)
+    near = cheapest < cheapest[:, :1] + least_reach
     assert near[:, 1].any() and np.isfinite(ranking.costs).all()
     np.testing.assert_allclose(ranking.costs[near], cheapest[near], atol=1e-4)
     np.testing.assert_allclose(
         np.take_along_axis(costs, ranking.leaves, 1), ranking.costs, atol=1e-4
     )
+
+
+@pytest.mark.parametrize("learner", ["linear", "nb", "hcl"])
+def test_pages_that_walk_in_turn_do_not_disturb_each_other(learner, monkeypatch):
+    monkeypatch.setattr(layout, "_DENSE_BYTES", 2_000)
+    model = taxostream.train(toy_pages(1, each=4, length=6, paths=PATHS), learner=learner)
+    pages = toy_pages(2, each=1, length=5, paths=PATHS)
+    for at in (0, 1, 20, 21, 22, 60, len(pages) + 6):
+        pages.insert(at, Page(text="" if at % 2 else "unheard"))
+    together = model.classify(pages, top=10)
+    assert together == [model.classify([page], top=10)[0] for page in pages]
+    assert [result.status for result in together].count("unknown") >= 7
+
+
+def test_the_best_leaf_is_found_however_many_steps_it_takes():
+    """Four hundred branches promise alike, and only the last but one keeps the promise."""
+    pages = [
+        Page(text=f"{top}x {top}y{low}", label=[f"{top:03}", low])
+        for top in range(400)
+        for low in "ab"
+    ]
+    corpus = prepare(pages, None, "linear")
+    tree, weights = corpus.tree, corpus.learner.fit(corpus.examples, corpus.tree, 0)
+    best, bias = tree.leaves["398/b"], np.zeros_like(weights.bias)
+    bias[best] = 1
+    weights = weights._replace(scale=0 * weights.scale, bias=bias, toll=0 * weights.toll)
+    ranking = scorer.Scorer(corpus.lookup, weights, tree, corpus.learner.scoring).rank(pack(pages))
+    assert set(ranking.leaves[:, 0]) == {best}
 
 
 def test_the_svms_are_liblinears():

@@ -11,7 +11,8 @@ from taxostream.events import Alternative, Page, Result
 from taxostream.model.arrays import Doubles, Floats, Ints, Longs
 from taxostream.model.calibration import share_out
 from taxostream.model.manifest import Calibration
-from taxostream.model.scorer import BEAM, Ranking
+from taxostream.model.routes import BEAM
+from taxostream.model.scorer import Ranking
 from taxostream.taxonomy import Taxonomy
 from taxostream.taxonomy.routing import RoutingTree
 from taxostream.text.wide import borrow_all

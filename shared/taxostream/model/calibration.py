@@ -12,7 +12,7 @@ import numpy as np
 from taxostream.compiled import inlined
 from taxostream.model.arrays import Doubles, Floats, Ints
 from taxostream.model.manifest import Calibration
-from taxostream.model.scorer import BEAM
+from taxostream.model.routes import BEAM
 from taxostream.model.softmax import most_likely
 
 _RIVALS_GUESS: Final = np.array([2.0, -3.0, 1.0])

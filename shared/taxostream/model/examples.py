@@ -11,7 +11,15 @@ from scipy.sparse import csr_array, vstack
 from taxostream.compiled import kernel
 from taxostream.events import Page
 from taxostream.model.arrays import Floats, Ints, Longs
-from taxostream.model.features import Bag, Weighting, count, new_bag, packed_batches, weigh_rows
+from taxostream.model.features import (
+    Bag,
+    Weighting,
+    count,
+    fetch_words,
+    new_bag,
+    packed_batches,
+    weigh_rows,
+)
 from taxostream.taxonomy import Taxonomy
 from taxostream.taxonomy.routing import RoutingTree
 from taxostream.text import Packed, Tokens, new_tokens, tokenise
@@ -121,7 +129,9 @@ def _count_pages(
     packed, tokens, lookup, bag = borrow_all((packed, tokens, lookup, bag))
     starts, features, values = rows
     for page in range(len(packed.bounds)):
-        size = count(lookup, tokens, tokenise(packed, page, tokens), title_share, bag)
+        length = tokenise(packed, page, tokens)
+        fetch_words(lookup, tokens, length)
+        size = count(lookup, tokens, length, title_share, bag)
         for at in range(size):
             features[starts[page] + at] = bag.features[at]
             values[starts[page] + at] = bag.values[at]

@@ -86,13 +86,19 @@ def _add(bag: Bag, size: int, feature: int, amount: int) -> int:
 
 
 @inlined
+def fetch_words(lookup: Longs, tokens: Tokens, length: int) -> None:
+    """Start bringing the first entries that `count` will need into the cache."""
+    for token in range(min(_AHEAD, length)):
+        prefetch(lookup, home(lookup, LOOKUP_ENTRY, get(tokens.word, token)))
+        prefetch(lookup, home(lookup, LOOKUP_ENTRY, get(tokens.stem, token)))
+
+
+@inlined
 def count(lookup: Longs, tokens: Tokens, length: int, title_share: float, bag: Bag) -> int:
     """Fill `bag` with the counts of the first `length` tokens, and give its size."""
     title_amount = min(max(1, int(title_share * length)), 1000)
     bag.tally[-1] = 1
     size = 0
-    for token in range(min(_AHEAD, length)):
-        prefetch(lookup, home(lookup, LOOKUP_ENTRY, get(tokens.word, token)))
     for token in range(length):
         ahead = get(tokens.word, min(token + _AHEAD, length - 1))
         prefetch(lookup, home(lookup, LOOKUP_ENTRY, ahead))

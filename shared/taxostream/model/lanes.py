@@ -5,7 +5,7 @@ runs at its own width. Nothing is fused or reordered, so all of them round alike
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -33,6 +33,10 @@ def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     scalar = context.cast(builder, value, kind, types.float32)
     first = builder.insert_element(_VECTOR(ir.Undefined), scalar, _INT(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
+
+
+def _shuffle(builder: Any, left: Any, right: Any, order: Sequence[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(_INT, len(order))(list(order)))
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> tuple[Any, Any]:
@@ -104,7 +108,43 @@ def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
     return intrinsic(typed)
 
 
+def _smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+smaller = _lanewise(_smaller)
 larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+shifted = _lanewise(lambda builder, a, b: _shuffle(builder, a, b, [LANES, *range(LANES - 1)]))
+"""Each lane of the first value moved up by one, with the second value in lane 0."""
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def least(typing: Any, values: Any) -> Any:
+    """The smallest of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        [found] = arguments
+        while half := found.type.count // 2:
+            halves = [_shuffle(builder, found, found, range(at, at + half)) for at in (0, half)]
+            found = _smaller(builder, *halves)
+        return builder.extract_element(found, _INT(0))
+
+    return types.float32(_lanes), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def where(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
+    """`chosen` in the lanes whose bit is set, and `other` in the rest."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.trunc(arguments[0], ir.IntType(LANES))
+        return builder.select(
+            builder.bitcast(flags, ir.VectorType(ir.IntType(1), LANES)),
+            _as_vector(context, builder, arguments[1], chosen),
+            _as_vector(context, builder, arguments[2], other),
+        )
+
+    return _lanes(types.int64, chosen, other), emit
 
 
 def _define(operations: list[Any], instruction: Callable[[Any, Any, Any], Any]) -> None:

@@ -13,12 +13,12 @@ from taxostream.model.lanes import LANES
 from taxostream.model.manifest import Manifest
 from taxostream.model.topics import Topics, tree_shapes
 from taxostream.model.vocabulary import Vocabulary
-from taxostream.model.weights import LARGEST_WEIGHT, WEIGHT_BITS, Weights
+from taxostream.model.weights import LARGEST_WEIGHT, Weights
 from taxostream.taxonomy import Taxonomy
 from taxostream.taxonomy.routing import RoutingTree
 from taxostream.text import TOKENISER_VERSION
 
-_MOST_NODES: Final = 1 << 32 - WEIGHT_BITS
+_MOST_NODES: Final = 1 << 20  # The scorer counts seats in float32.
 _HUGE: Final = 1e4
 """Far above any weight that is learnt, and low enough that no sum can overflow."""
 

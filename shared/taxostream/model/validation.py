@@ -13,7 +13,8 @@ from taxostream.model.corpus import Corpus
 from taxostream.model.features import packed_batches
 from taxostream.model.learners.base import FOLDS
 from taxostream.model.manifest import Scores
-from taxostream.model.scorer import BEAM, Scorer
+from taxostream.model.routes import BEAM
+from taxostream.model.scorer import Scorer
 from taxostream.taxonomy.routing import RoutingTree
 
 

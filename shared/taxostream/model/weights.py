@@ -10,8 +10,7 @@ from taxostream.model.arrays import Floats, Ints, Longs
 from taxostream.model.topics import Topics
 from taxostream.taxonomy.routing import RoutingTree
 
-WEIGHT_BITS: Final = 12
-LARGEST_WEIGHT: Final = (1 << WEIGHT_BITS - 1) - 1
+LARGEST_WEIGHT: Final = 2047
 NEVER: Final = -1e4
 """The bias of a child without pages, for a learner that knows nothing else about it."""
 
