@@ -28,7 +28,7 @@ class Alternative(Struct, gc=False):
     confidence: float
 
 
-class Step(Struct):
+class Step(Struct, gc=False):
     """One turn in the routing tree, and the page's own words that decided it."""
 
     node: str

@@ -140,11 +140,11 @@ class Answerer:
                     else NO_KNOWN_WORD
                 )
         if top:
-            beams = zip(answers[:, 1:].tolist(), confidences[:, 1:].tolist(), strict=True)
-            for result, beam in zip(results, beams, strict=True):
-                result.alternatives = [
-                    Alternative(self._ids[at], self._paths[at], confidence)
-                    for at, confidence in zip(*beam, strict=True)
-                    if at >= 0
-                ]
+            is_used = answers[:, 1:] >= 0
+            listed = answers[:, 1:][is_used].astype(np.intp)
+            ids, paths = self._ids[listed].tolist(), self._paths[listed].tolist()
+            found = list(map(Alternative, ids, paths, confidences[:, 1:][is_used].tolist()))
+            start = 0
+            for result, end in zip(results, is_used.sum(axis=1).cumsum().tolist(), strict=True):
+                result.alternatives, start = found[start:end], end
         return results

@@ -1,35 +1,41 @@
 """The route that a page took, and which of its own words decided each step."""
 
-from collections.abc import Sequence
-from typing import Final
+import sys
+from functools import cache, partial
+from itertools import pairwise
+from typing import Final, NamedTuple
 
 import numpy as np
 
 from taxostream.compiled import inlined, kernel
-from taxostream.events import Page, Step
-from taxostream.model.arrays import Floats, Ints
-from taxostream.model.features import Bag, count, token_features, weigh
+from taxostream.events import Step
+from taxostream.model.arrays import Floats, Ints, Longs
+from taxostream.model.features import Bag, count, fetch_words, token_features, weigh
 from taxostream.model.layout import Layout
 from taxostream.model.scorer import Scorer
+from taxostream.model.scores import weight
 from taxostream.model.topics import Mixer, explained, infer, slope, topic_score
-from taxostream.model.weights import Weights
 from taxostream.taxonomy import Taxonomy
 from taxostream.taxonomy.routing import RoutingTree
-from taxostream.text import Packed, Tokens, new_tokens, tokenise, words
-from taxostream.text.wide import borrow_all, get
+from taxostream.text import Packed, Tokens, new_tokens, tokenise
+from taxostream.text.spelling import Lines, add_line, locate, new_lines
+from taxostream.text.wide import borrow_all, get, put
 
 _WORDS: Final = 5
 
 
-@inlined
-def _weight(weights: Weights, feature: int, node: int) -> float:
-    low, high = weights.starts[feature], weights.starts[feature + 1]
-    while low < high:
-        middle = (low + high) >> 1
-        if weights.nodes[middle] == node:
-            return float(weights.values[middle] * weights.scale[node])
-        low, high = (middle + 1, high) if weights.nodes[middle] < node else (low, middle)
-    return 0.0
+class _Steps(NamedTuple):
+    """The choices of a batch, page after page."""
+
+    starts: Longs
+    """Where each page's start."""
+    seats: Ints
+    """Of the node that was chosen."""
+    parents: Ints
+    """Its parent, as a node."""
+    ranks: Ints
+    """Its place among its siblings."""
+    scores: Floats
 
 
 @inlined
@@ -47,92 +53,111 @@ def _credit_topics(
     return topic_score(mixer, parent, child)
 
 
-@kernel
-def _explain(
-    packed: Packed,
-    page: int,
-    tokens: Tokens,
-    layout: Layout,
-    weights: Weights,
-    bag: Bag,
-    mixer: Mixer | None,
-    steps: Ints,
-) -> tuple[Floats, Ints]:
-    """For each step its score, and the tokens that added most to it (-1 where there are few)."""
-    tokens, layout, weights, bag = borrow_all((tokens, layout, weights, bag))
-    length = tokenise(packed, page, tokens)
-    size = count(layout.lookup, tokens, length, layout.weighting.title_share, bag)
-    weigh(bag.features, bag.values, 0, size, layout.idf, layout.weighting)
-    # Until the end, a feature's tally is its place in the bag. The place after those is "no stem".
-    for at in range(size):
-        bag.tally[bag.features[at]] = at
-    bag.tally[-1] = size
-    scores, parts = np.empty(len(steps), np.float32), np.zeros(size + 1, np.float32)
-    chosen, merits = np.full((len(steps), _WORDS), -1, np.int32), np.zeros(_WORDS, np.float32)
-    for step in range(len(steps)):
-        node, parent, child = steps[step, 0], steps[step, 1], steps[step, 2]
-        scores[step] = weights.bias[node]
-        for at in range(size):
-            parts[at] = bag.values[at] * _weight(weights, bag.features[at], node)
-            scores[step] += parts[at]
-        if mixer is not None:
-            scores[step] += _credit_topics(mixer, bag, size, parent, child, parts)
-        merits[:] = 0
-        for token in range(length):
-            word, stem = token_features(layout.lookup, tokens, token)
-            if word < 0:
-                continue
-            # The first word with a feature takes all the credit for it.
-            merit = parts[get(bag.tally, word)] + parts[get(bag.tally, stem)]
-            parts[get(bag.tally, word)] = parts[get(bag.tally, stem)] = 0
+@inlined
+def _find_owners(lookup: Longs, tokens: Tokens, length: int, bag: Bag, owners: Ints) -> None:
+    """For each feature in the bag the first token with it, which takes all the credit for it.
+
+    The bag is in that order, so the next feature to look for is known.
+    """
+    at = 0
+    for token in range(length):
+        for feature in token_features(lookup, tokens, token):
+            if at < len(owners):
+                put(owners, at, token)
+                at += feature == get(bag.features, at)
+
+
+@inlined
+def _best_tokens(parts: Floats, owners: Ints, merits: Floats, chosen: Ints) -> int:
+    """Fill `chosen` with the tokens that add most, and say how many add anything."""
+    merits[:], merit = 0, np.float32(0)
+    for at in range(len(owners)):
+        merit, token = merit + parts[at], owners[at]
+        if at + 1 < len(owners) and owners[at + 1] == token:
+            continue
+        if merit > merits[-1]:
             for place in range(_WORDS):
                 if merit > merits[place]:
                     merits[place], merit = merit, merits[place]
-                    chosen[step, place], token = token, chosen[step, place]
-    for at in range(size):
-        bag.tally[bag.features[at]] = 0
-    return scores, chosen
+                    chosen[place], token = token, chosen[place]
+        merit = np.float32(0)
+    return int(np.count_nonzero(merits))
 
 
-def routes(
-    pages: Sequence[Page],
+@kernel
+def _explain(
     packed: Packed,
-    leaves: Ints,
-    scorer: Scorer,
-    weights: Weights,
-    tree: RoutingTree,
-    taxonomy: Taxonomy,
-) -> list[list[Step]]:
-    """A step for each choice on the way to each page's leaf. An only child is no choice."""
-    found, tokens = [], new_tokens(packed)
-    known: dict[int, tuple[Ints, list[str]]] = {}
-    with scorer.room() as room:
-        for at, leaf in enumerate(leaves.tolist()):
-            if leaf not in known:
-                known[leaf] = _choices(leaf, tree, taxonomy)
-            choices, names = known[leaf]
-            scores, chosen = _explain(
-                packed, at, tokens, scorer.layout, weights, room.bag, room.mixer, choices
-            )
-            own = words(pages[at])
-            steps = zip(names, scores.tolist(), chosen.tolist(), strict=True)
-            found.append(
-                [Step(name, round(s, 3), [own[t] for t in top if t >= 0]) for name, s, top in steps]
-            )
-    return found
+    tokens: Tokens,
+    layout: Layout,
+    bag: Bag,
+    mixer: Mixer | None,
+    steps: _Steps,
+    lines: Lines,
+) -> Lines:
+    """Fill in each step's score, and add a line with the words that added most to it."""
+    packed, tokens, layout, bag, steps = borrow_all((packed, tokens, layout, bag, steps))
+    merits, chosen = np.empty(_WORDS, np.float32), np.empty(_WORDS, np.int32)
+    for page in range(len(packed.bounds)):
+        length = tokenise(packed, page, tokens)
+        fetch_words(layout.lookup, tokens, length)
+        size = count(layout.lookup, tokens, length, layout.weighting.title_share, bag)
+        weigh(bag.features, bag.values, 0, size, layout.idf, layout.weighting)
+        parts, owners = np.empty(size, np.float32), np.empty(size, np.int32)
+        _find_owners(layout.lookup, tokens, length, bag, owners)
+        places = locate(tokens, length)
+        for step in range(steps.starts[page], steps.starts[page + 1]):
+            seat = steps.seats[step]
+            score = layout.bias[seat]
+            for at in range(size):
+                parts[at] = bag.values[at] * weight(layout, get(bag.features, at), seat)
+                score += parts[at]
+            if mixer is not None:
+                parent, child = steps.parents[step], steps.ranks[step]
+                score += _credit_topics(mixer, bag, size, parent, child, parts)
+            steps.scores[step] = score
+            best = chosen[: _best_tokens(parts, owners, merits, chosen)]
+            lines = add_line(lines, tokens, places, best)
+    return lines
 
 
-def _choices(leaf: int, tree: RoutingTree, taxonomy: Taxonomy) -> tuple[Ints, list[str]]:
-    """The nodes chosen among siblings, each with its parent and its place among them.
+class Explainer:
+    def __init__(self, scorer: Scorer, tree: RoutingTree, taxonomy: Taxonomy) -> None:
+        self._scorer = scorer
+        self._choices = cache(partial(_choices, tree, taxonomy))
+        self._parents, self._first_child = (
+            np.array(tree.parents, np.int32),
+            np.array(tree.first_child, np.int32),
+        )
+        self._seats = np.zeros(len(tree), np.int32)
+        self._seats[scorer.layout.nodes] = np.arange(len(scorer.layout.nodes))
 
-    Each is named after the last only child below it.
-    """
-    nodes: list[tuple[int, int, int]] = []
+    def routes(self, packed: Packed, leaves: Ints) -> list[list[Step]]:
+        """A step for each choice on the way to each page's leaf. An only child is no choice."""
+        nodes: list[int] = []
+        names: list[str] = []
+        starts = [0]
+        for chosen, called in map(self._choices, leaves.tolist()):
+            nodes += chosen
+            names += called
+            starts.append(len(nodes))
+        at = np.array(nodes, np.int32)
+        parents, scores = self._parents[at], np.empty(len(at), np.float32)
+        ranks = at - self._first_child[parents]
+        steps = _Steps(np.array(starts), self._seats[at], parents, ranks, scores)
+        with self._scorer.room() as room:
+            layout, tokens = self._scorer.layout, new_tokens(packed)
+            lines = _explain(packed, tokens, layout, room.bag, room.mixer, steps, new_lines())
+        found = list(map(Step, names, scores.astype(float).round(3).tolist(), lines.words()))
+        return [found[start:end] for start, end in pairwise(starts)]
+
+
+def _choices(tree: RoutingTree, taxonomy: Taxonomy, leaf: int) -> tuple[list[int], list[str]]:
+    """The nodes chosen among siblings, and their names: that of the last only child below each."""
+    nodes: list[int] = []
     ends = []
     for node in tree.route(leaf):
-        parent = tree.parents[node]
-        if len(tree.children(parent)) > 1 or not nodes:
-            nodes.append((node, parent, node - tree.first_child[parent]))
+        if len(tree.children(tree.parents[node])) > 1 or not nodes:
+            nodes.append(node)
             ends.append(node)
         ends[-1] = node
-    return np.array(nodes, np.int32).reshape(-1, 3), [tree.name(node, taxonomy) for node in ends]
+    return nodes, [sys.intern(tree.name(node, taxonomy)) for node in ends]

@@ -15,7 +15,7 @@ from taxostream.errors import InputError, ModelError
 from taxostream.events import Page, Result
 from taxostream.model import file
 from taxostream.model.answers import Answerer
-from taxostream.model.explaining import routes
+from taxostream.model.explaining import Explainer
 from taxostream.model.features import batches
 from taxostream.model.held_out import page_keys
 from taxostream.model.manifest import Lineage
@@ -76,8 +76,7 @@ class Model:
         ranking = self._scorer.rank(packed)
         results = self._answerer.results(pages, ranking, self.version, least, top)
         if explain:
-            best, weights = ranking.leaves[:, 0], self._parts.weights
-            found = routes(pages, packed, best, self._scorer, weights, self.tree, self.taxonomy)
+            found = self._explainer.routes(packed, ranking.leaves[:, 0])
             for result, route in zip(results, found, strict=True):
                 result.route = route
         return results
@@ -120,6 +119,10 @@ class Model:
     @cached_property
     def _answerer(self) -> Answerer:
         return Answerer(self.taxonomy, self.tree, self.sizes, self.manifest.calibration)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._scorer, self.tree, self.taxonomy)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -106,3 +106,15 @@ def score(layout: Layout, vector: Vector, dense: int, block: int, end: int, scor
 @inlined
 def _rare_sums(vector: Vector, block: int) -> Any:
     return load(vector.sums, get(vector.sum_places, np.uint64(block) // LANES))
+
+
+@inlined
+def weight(layout: Layout, feature: int, seat: int) -> np.float32:
+    """What one unit of one feature adds to one score."""
+    found = 0
+    if feature < layout.dense_features:
+        found = layout.dense[feature * len(layout.nodes) + seat]
+    for patch in range(*_patches(layout, feature)):
+        if get(layout.patch_blocks, patch) == seat // LANES:
+            found = layout.patches[patch * LANES + seat % LANES]
+    return np.float32(found * layout.scale[seat])

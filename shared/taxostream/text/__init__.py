@@ -1,7 +1,8 @@
 """Pages to hashed words, the same for training and serving. `docs/text.md` gives the rules."""
 
 from taxostream.text.packing import Packed, pack
-from taxostream.text.tokeniser import TOKENISER_VERSION, new_tokens, tokenise, words
+from taxostream.text.spelling import words
+from taxostream.text.tokeniser import TOKENISER_VERSION, new_tokens, tokenise
 from taxostream.text.tokens import TEXT, TITLE, URL, Tokens
 
 __all__ = [

@@ -1,17 +1,14 @@
 """A page to tokens: markup and escapes out, then each field folded, then one split for them all."""
 
-import re
-import unicodedata
 from typing import Final, cast
 
 import numpy as np
 
 from taxostream.compiled import inlined, kernel
-from taxostream.events import Page
 from taxostream.limits import TEXT_BYTES
-from taxostream.text.folding import MARGIN, PAIR, fold, folded_room
+from taxostream.text.folding import MARGIN, fold, folded_room
 from taxostream.text.markup import strip_markup, unescape
-from taxostream.text.packing import Packed, pack
+from taxostream.text.packing import Packed
 from taxostream.text.tokens import Tokens, split
 from taxostream.text.urls import decode_url
 from taxostream.text.wide import PADDING, SPACE, borrow, store8
@@ -24,7 +21,6 @@ _PARTS: Final = 5  # Those four, and the HTML's title.
 _UNESCAPED_GROWTH: Final = 2  # "&nGt;" is longer decoded.
 # Numba compiles a callee afresh for each plain integer constant that it is given.
 _ZERO, _MARGIN = cast(int, np.int64(0)), cast(int, np.int64(MARGIN))
-_WORD = re.compile(r"([\0- ])([^\0- ]+)")
 
 
 def new_tokens(packed: Packed) -> Tokens:
@@ -81,16 +77,3 @@ def tokenise(packed: Packed, page_index: int, tokens: Tokens) -> int:
         out = fold(plain, _ZERO, decode_url(data, start, end, plain), tables, folded, out)
     borrowed = Tokens(borrow(tokens.word), borrow(tokens.stem), borrow(tokens.field), folded, plain)
     return split(title_end, text_end, out, borrowed)
-
-
-def words(page: Page) -> list[str]:
-    """The page's words as they are hashed, one for each token and in the same order."""
-    packed = pack([page])
-    tokens = new_tokens(packed)
-    tokenise(packed, 0, tokens)
-    folded = tokens.folded[MARGIN - 1 :].tobytes().partition(b"\0")[0].decode()
-    found, previous = [], ""
-    for blank, word in _WORD.findall(folded):
-        found += [word, previous + word] if ord(blank) == PAIR else [word]
-        previous = word
-    return [unicodedata.normalize("NFC", word) for word in found]

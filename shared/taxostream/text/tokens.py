@@ -87,7 +87,7 @@ def _stem(folded: Bytes, start: int, size: int) -> int:
 
 
 @inlined
-def _word_size(folded: Bytes, start: int) -> int:
+def word_size(folded: Bytes, start: int) -> int:
     size = int(first_bit(blank_bits(folded, start)))
     if size < BLOCK:
         return size
@@ -112,7 +112,7 @@ def split(title_end: int, text_end: int, end: int, tokens: Tokens) -> int:
         while starts:
             start = block + first_bit(starts)
             starts = later_bits(starts)
-            size = _word_size(folded, start)
+            size = word_size(folded, start)
             word = _hash(folded, start, size, _WORD)
             field = int(start >= title_end) + int(start >= text_end)
             put(tokens.word, count, word)
