@@ -10,21 +10,25 @@ import functools
 import hashlib
 import sys
 from collections.abc import Callable
+from inspect import isfunction
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _CACHE_FOLDER = numba.config.CACHE_DIR or str(platformdirs.user_cache_path("taxostream") / "numba")
 
 
 def kernel(function: F) -> F:
     """Compile `function` on first use. Python and other kernels may call it."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
         # Raised when no folder is writable: then every process compiles for itself.
@@ -37,7 +41,7 @@ def kernel(function: F) -> F:
 
 def inlined(function: F) -> F:
     """Compile a small step of a hot loop into the kernels that call it."""
-    return cast(F, numba.njit(error_model="numpy", forceinline=True)(function))
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 @functools.cache
@@ -48,7 +52,7 @@ def _source_digest(module: str) -> str:
     while waiting:
         for value in list(vars(sys.modules[waiting.pop()]).values()):
             is_layout = isinstance(value, type) and issubclass(value, tuple)
-            if is_layout or type(value).__module__.startswith("numba."):
+            if is_layout or isfunction(value) or type(value).__module__.startswith("numba."):
                 owner = getattr(value, "__module__", "")
                 if owner.startswith("taxostream.") and owner not in seen:
                     seen.add(owner)
@@ -63,8 +67,10 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         return (*super()._index_key(sig, codegen), _source_digest(self._py_func.__module__))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba's own would first import its whole compiler and SciPy, which is a third of a start.
+        rtsys.initialize(target_context)
         try:
-            return super().load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # A cut file fails in whatever way its bytes happen to unpickle.
             with contextlib.suppress(OSError):
                 self.flush()

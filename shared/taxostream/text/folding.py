@@ -49,12 +49,10 @@ _FIRST_LEAD, _FIRST_VOWEL, _NO_TAIL, _FIRST_SYLLABLE = 0x1100, 0x1161, 0x11A7, 0
 _LEADS, _VOWELS, _TAILS = 19, 21, 28
 
 
+@inlined
 def folded_room(size: int) -> int:
     """Where folding `size` bytes stops. Only a text made of ligatures like U+FDFA gets there."""
     return _GROWTH * size + _ALLOWANCE
-
-
-_folded_room = inlined(folded_room)
 
 
 @inlined
@@ -134,7 +132,7 @@ def _add(folded: Bytes, out: int, word: int, code: int, tables: Tables) -> tuple
 def fold(source: Bytes, at: int, end: int, tables: Tables, folded: Bytes, out: int) -> int:
     """Append the words of `source[at:end]` and a space to `folded[:out]`; give its new length."""
     source, tables, folded = borrow(source), borrow(tables), borrow(folded)
-    full = out + _folded_room(end - at)
+    full = out + folded_room(end - at)
     word = SEPARATOR
     while at < end and out < full:
         byte = get(source, at)
