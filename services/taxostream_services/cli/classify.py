@@ -1,11 +1,9 @@
 """`taxostream classify`."""
 
 import sys
-from collections import deque
-from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -25,11 +23,7 @@ from taxostream_services.cli.progress import showing_progress
 from taxostream_services.cli.terminal import note, write
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
-
     from taxostream_services.settings import Settings
-
-T = TypeVar("T")
 
 _MOST_THREADS = 4
 """Reading and writing hold the GIL, so more threads would only hold more batches."""
@@ -52,6 +46,7 @@ def classify(
     import taxostream
     from taxostream import files
     from taxostream.events import Page, Result
+    from taxostream_services.cli.overlap import overlap
     from taxostream_services.cli.reading import Notices
     from taxostream_services.runtime.collector import calm_collector
     from taxostream_services.runtime.compiling import announce_compiling
@@ -68,18 +63,17 @@ def classify(
         reason = f"line {problem.line}: {problem.reason}"
         return Result(id, "error", None, [], [], 0.0, model.version, reason)
 
-    def answer(batch: files.Batch[Page]) -> tuple[files.Batch[Page], bytes]:
+    def answer(batch: files.Batch[Page]) -> bytes:
         results = model.classify(
             batch.pages,
             min_confidence=settings.min_confidence,
             top=settings.top,
             explain=settings.explain,
         )
-        return batch, encode(batch.merge(results, failed))
+        return encode(batch.merge(results, failed))
 
-    def deliver(answered: tuple[files.Batch[Page], bytes]) -> None:
+    def deliver(batch: files.Batch[Page], lines: bytes) -> None:
         nonlocal header, done, unread, first
-        batch, lines = answered
         write(header + lines)
         header = b""
         done += len(batch.records)
@@ -99,32 +93,7 @@ def classify(
         is_typed or (sys.stderr.isatty() and not sys.stdout.seekable()) or sys.stdout.isatty()
     )
     with nullcontext(silent) if is_quiet else showing_progress() as progress:
-        _overlap(batches, answer, deliver)
+        overlap(batches, answer, deliver, min(usable_cores(), _MOST_THREADS))
     write(header)
     if unread:
         raise InputError(f"{first} ({counted(unread, 'record')} of {done:,} could not be read)")
-
-
-def _overlap(
-    items: Iterable[T],
-    work: Callable[[T], tuple[T, bytes]],
-    deliver: Callable[[tuple[T, bytes]], None],
-) -> None:
-    """Work on several items at once, and deliver each in order without waiting for the next."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    def step(item: T, before: "Future[None] | None") -> None:
-        outcome = work(item)
-        if before:
-            before.result()
-        deliver(outcome)
-
-    threads = min(usable_cores(), _MOST_THREADS)
-    pending: deque[Future[None]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for item in items:
-            pending.append(pool.submit(step, item, pending[-1] if pending else None))
-            while pending and (len(pending) > threads or pending[0].done()):
-                pending.popleft().result()
-        if pending:
-            pending[-1].result()
