@@ -1,5 +1,6 @@
 """The pages, files and models that the sections of `interfaces.py` share."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -21,6 +22,7 @@ class Bench:
         lines, path = b"".join(codec.encode(page) + b"\n" for page in pages), self.folder / name
         with path.open("wb") as file:
             file.writelines([lines] * copies)
+        os.sync()  # or the system would write it out while a command is timed
         return path
 
     def model_file(self, name: str) -> Path:

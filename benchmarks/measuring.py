@@ -36,8 +36,10 @@ def megabytes(pid: int, field: str = "VmHWM") -> float:
 
 
 def cpu_seconds(pid: int) -> float:
+    """Of a process and its living children."""
     user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    children = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK") + sum(map(cpu_seconds, children))
 
 
 def run(

@@ -1,6 +1,6 @@
-"""The classifier service on real Kafka and on the embedded bus, with short pages. Prints Markdown.
+"""The classifier and the monitor on real Kafka and on the embedded bus. Prints Markdown.
 
-    deploy/local/with-services uv run python benchmarks/service.py [--only throughput|latency]
+    deploy/local/with-services uv run python benchmarks/service.py [--only SECTION]
 
 The broker and the benchmark share the machine with the service.
 """
@@ -22,6 +22,7 @@ from typing import NamedTuple
 import datasets
 import numpy as np
 from measuring import cpu_seconds, table, target, targets
+from service_monitor import monitor
 from service_setup import CLASSIFIER, Installation, messages
 
 import taxostream
@@ -31,7 +32,7 @@ from taxostream.bus import Message
 LOOPS = [sys.executable, str(Path(__file__).resolve().with_name("service_loops.py"))]
 BARE = "bare loop, kafka-python"
 CLIENTS = {"kafka-python": "kafka-python", "confluent-kafka": "confluent", "embedded": None}
-BACKLOG = {"kafka-python": 180_000, "confluent": 400_000, None: 400_000}
+BACKLOG = {"kafka-python": 400_000, "confluent": 1_000_000, None: 1_000_000}
 PAGES_A_SECOND = 1000
 SCRAPE_SECONDS = 15
 SETTLING_SECONDS, SWAP_SECONDS, SWAPS = 2, 2, 3
@@ -73,6 +74,8 @@ def throughput(model: Model, pages: list[Page], scale: float, rounds: int) -> li
     sent = messages(pages, int(scale * max(BACKLOG.values())))
     loops = {BARE: ("kafka-python", [*LOOPS, "bare"])}
     loops |= {name: (client, [*LOOPS, "metered"]) for name, client in CLIENTS.items()}
+    for name in ("kafka-python", "embedded"):
+        loops[f"{name}, `--workers 2`"] = (CLIENTS[name], [*CLASSIFIER, "--workers", "2"])
     drain("confluent", CLASSIFIER, model, sent)  # The broker compiles its own hot paths first.
     runs = {name: [] for name in loops}
     for _ in range(rounds):
@@ -173,7 +176,7 @@ def latency(model: Model, pages: list[Page], seconds: float) -> list[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=("throughput", "latency"))
+    parser.add_argument("--only", choices=("throughput", "latency", "monitor"))
     parser.add_argument("--model", help="a model of `directory`; by default one is trained")
     parser.add_argument("--scale", type=float, default=1, help="of the pages sent; less is a trial")
     parser.add_argument("--rounds", type=int, default=2)
@@ -187,9 +190,11 @@ def main() -> None:
     sections = {
         "throughput": lambda: throughput(model, pages, options.scale, options.rounds),
         "latency": lambda: latency(model, pages, 12 * options.scale),
+        "monitor": lambda: monitor(options.scale),
     }
     found = [measure() for name, measure in sections.items() if options.only in (None, name)]
-    print(targets(chain(*found)))
+    if rows := list(chain(*found)):
+        print(targets(rows))
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ def bare() -> None:
         group_id=f"{prefix}bare",
         enable_auto_commit=False,
         auto_offset_reset="earliest",
-        max_poll_records=limits.BATCH_PAGES,
+        max_poll_records=limits.POLL_MESSAGES,
         **common,
     )
     producer = KafkaProducer(

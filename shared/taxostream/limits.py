@@ -19,7 +19,10 @@ LABEL_CHARACTERS: Final = 10_000
 
 BATCH_PAGES: Final = 2_000
 BATCH_BYTES: Final = 16 * MIB
-"""What a service or `classify` holds at once."""
+"""What the kernels, a file reader or one HTTP request hold at once."""
+
+POLL_MESSAGES: Final = 10_000
+"""What a service takes from the bus at once, within `BATCH_BYTES`. It waits for the bus once each."""
 
 FEATURES: Final = 1_000_000
 """Words and stems in a model. Past it the rarest are left out."""

@@ -126,11 +126,11 @@ def test_the_largest_event_passes_and_a_larger_one_stops_the_whole_send(bus):
 
 
 def test_batches_are_bounded_and_a_commit_covers_only_what_was_polled(bus, side, monkeypatch):
-    bus.send("pages", [Message(b"x")] * 4500)
+    bus.send("pages", [Message(b"x")] * 22_500)
     with bus.read("pages") as reader:
         sizes = []
-        until(lambda: sizes.append(len(reader.poll(0.1))) or sum(sizes) == 4500)
-    assert max(sizes) <= limits.BATCH_PAGES
+        until(lambda: sizes.append(len(reader.poll(0.1))) or sum(sizes) == 22_500)
+    assert max(sizes) <= limits.POLL_MESSAGES
 
     bus.send("review", [Message(b"x" * 100_000)] * 30)
     with bus.consume("review", "g") as consumer:

@@ -25,7 +25,6 @@ from taxostream.bus.port import (
 from taxostream.errors import InputError
 
 KEEP_FOREVER: Final = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-QUEUED_MESSAGES: Final = 5 * limits.BATCH_PAGES
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +99,7 @@ class KafkaBus(Bus):
                 self._producer = self._new_producer(self._cluster)
             try:
                 # A producer queues without bound, so it gets one run at a time.
-                for run in runs(messages, QUEUED_MESSAGES, limits.BATCH_BYTES):
+                for run in runs(messages, limits.POLL_MESSAGES, limits.BATCH_BYTES):
                     self._producer.send(name, run)
             except BaseException:
                 self._drop_producer()
@@ -144,7 +143,7 @@ class KafkaReader(Reader):
     def poll(self, timeout: float = 1.0) -> list[Record]:
         if not self._fetched:
             records = self._client.fetch(timeout)
-            self._fetched.extend(runs(records, limits.BATCH_PAGES, limits.BATCH_BYTES))
+            self._fetched.extend(runs(records, limits.POLL_MESSAGES, limits.BATCH_BYTES))
         return list(self._fetched.popleft()) if self._fetched else []
 
     def close(self) -> None:

@@ -103,7 +103,7 @@ class ClientConsumer(ABC):
 
     @abstractmethod
     def fetch(self, timeout: float) -> list[Record]:
-        """At most `limits.BATCH_PAGES` records. Rebalances happen only in here."""
+        """At most `limits.POLL_MESSAGES` records. Rebalances happen only in here."""
 
     @abstractmethod
     def assigned(self) -> set[int]: ...

@@ -145,7 +145,7 @@ class Consumer(ClientConsumer):
         if first is None:
             return []
         records = []
-        for m in [first, *self._consumer.consume(limits.BATCH_PAGES - 1, 0)]:
+        for m in [first, *self._consumer.consume(limits.POLL_MESSAGES - 1, 0)]:
             error = m.error()
             if error is None:
                 stamp = m.timestamp()[1] / 1000

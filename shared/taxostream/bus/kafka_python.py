@@ -170,7 +170,7 @@ class Consumer(ClientConsumer):
             enable_auto_commit=False,
             auto_offset_reset="earliest",
             isolation_level="read_committed",
-            max_poll_records=limits.BATCH_PAGES,
+            max_poll_records=limits.POLL_MESSAGES,
             fetch_max_bytes=limits.BATCH_BYTES,
             fetch_max_wait_ms=100,
             session_timeout_ms=cluster.session_ms,

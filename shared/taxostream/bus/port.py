@@ -101,7 +101,7 @@ class Reader(Closing):
     def poll(self, timeout: float = 1.0) -> list[Record]:
         """The next records, as soon as there is one; none after about `timeout` seconds.
 
-        It returns at most `limits.BATCH_PAGES` records, of at most `limits.BATCH_BYTES` in
+        It returns at most `limits.POLL_MESSAGES` records, of at most `limits.BATCH_BYTES` in
         all unless there is only one. While Kafka is down it returns nothing and raises
         nothing, so ask `Bus.healthy`; to catch up, read until `Bus.end_offsets`.
         """
@@ -153,7 +153,7 @@ class Bus(Closing):
         name = self._name(topic)
         for message in messages:
             size = len(message.value)
-            if message.key or message.headers:
+            if message.headers or len(message.key or b"") > HEADER_BYTES:
                 extra = len(message.key or b"") + _header_bytes(message.headers)
                 size += max(0, extra - HEADER_BYTES)
             if size > limits.EVENT_BYTES:

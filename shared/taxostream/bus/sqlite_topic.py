@@ -140,7 +140,7 @@ class TopicFile:
                 # A cursor left open would stop checkpoints, and the WAL would grow.
                 with closing(db.execute(query, (part, start))) as rows:
                     for end, count, stamp, body in rows:
-                        if len(records) + count > limits.BATCH_PAGES or len(body) > room:
+                        if len(records) + count > limits.POLL_MESSAGES or len(body) > room:
                             break
                         room -= len(body)
                         records += [
