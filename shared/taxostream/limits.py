@@ -22,7 +22,7 @@ BATCH_BYTES: Final = 16 * MIB
 """What the kernels, a file reader or one HTTP request hold at once."""
 
 POLL_MESSAGES: Final = 10_000
-"""What a service takes from the bus at once, within `BATCH_BYTES`. It waits for the bus once each."""
+"""What a service takes from the bus at once, within `BATCH_BYTES`."""
 
 FEATURES: Final = 1_000_000
 """Words and stems in a model. Past it the rarest are left out."""
