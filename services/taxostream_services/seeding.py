@@ -18,7 +18,7 @@ from taxostream.progress import Progress
 from taxostream.registry import Registry
 from taxostream.taxonomy import Taxonomy
 from taxostream.taxonomy.names import quoted
-from taxostream_services.operations.topics import read_to_end
+from taxostream_services.operations.topics import feedback_topic, read_to_end
 from taxostream_services.versions import fetch_model, store_model
 
 
@@ -87,7 +87,7 @@ def initialise(
     )
     write()
     progress("Publishing", 0, None)
-    model = model.with_lineage(Lineage(trained_through=_survey(bus).last_seed))
+    model = model.with_lineage(Lineage(None, _survey(bus).last_seed, feedback_topic(bus)))
     store_model(registry, model, "init")
     registry.publish(model.version, state)
     return Seeded(model.version, model, len(missing), len(pages) - len(usable))

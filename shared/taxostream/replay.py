@@ -78,7 +78,7 @@ class Loop:
 
     def adjust(self) -> Decision | None:
         """Let the adjuster run, if it is due."""
-        incidents, known = self.monitor.incidents, trained_through(self.serving)
+        incidents, known = self.monitor.incidents, trained_through(self.serving, self.corpus)
         trigger = self._schedule.due(self.corpus, incidents.open(), known, self._last, self.now)
         if trigger is None:
             return None

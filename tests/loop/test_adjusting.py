@@ -83,7 +83,7 @@ def test_drift_is_repaired_by_a_candidate_that_never_saw_the_gate_pages(monkeypa
     assert decision.gate[0].pages == len(withheld) == pytest.approx(400, abs=50)
     assert withheld < {page.id for page in STORM}
     assert model.manifest.pages == len(SEED) + len(STORM)
-    assert trained_through(model) == loop.corpus.position - 1
+    assert trained_through(model, loop.corpus) == loop.corpus.position - 1
     assert model.manifest.lineage.parent == loop.serving.version
     later = only(HURRICANE, audits(1000, 4, storm=True))
     assert np.mean([result.category == HURRICANE for result in model.classify(later)]) > 0.8
@@ -124,7 +124,7 @@ def test_following_a_taxonomy_takes_no_label_past_the_gate():
     model = run.refit(0)
     assert (decision.trigger, decision.outcome) == ("taxonomy", "published")
     assert model.sizes.tolist() == [*loop.serving.sizes.tolist(), 0]
-    assert trained_through(model) == trained_through(loop.serving)
+    assert trained_through(model, loop.corpus) == trained_through(loop.serving, loop.corpus)
     assert model.classify([Page(text="curling")])[0].category == "9"
 
 
@@ -135,7 +135,7 @@ def test_nor_does_it_when_the_serving_version_came_from_a_file():
     loop.deliver([*STORM, TaxonomyChange(edited.to_json())])
     model = run_on(loop)[0].refit(0)
     assert model.sizes.tolist() == [*loop.serving.sizes.tolist(), 0]
-    assert trained_through(model) == -1
+    assert trained_through(model, loop.corpus) == -1
 
 
 @pytest.mark.parametrize(

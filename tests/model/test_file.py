@@ -1,6 +1,7 @@
 import errno
 import os
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +23,12 @@ def test_a_file_is_the_same_model_and_the_same_bytes(tmp_path):
     assert (loaded.version, loaded.manifest.scores) == (MODEL.version, MODEL.manifest.scores)
     assert loaded.to_bytes() == STORED
     assert loaded.with_lineage(Lineage(trained_through=5)).version != MODEL.version
+
+
+def test_a_file_that_names_no_topic_keeps_its_bytes_and_its_offset_holds_anywhere():
+    stored = (Path(__file__).parents[1] / "formats/1/linear.model").read_bytes()
+    assert Model.from_bytes(stored).to_bytes() == stored
+    assert [Lineage(None, 5).through("a"), Lineage(None, 5, "b").through("a")] == [5, -1]
 
 
 def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):

@@ -37,6 +37,8 @@ class _Ran(Struct):
     run: LastRun
     revision: str
     """Of the state that the run left."""
+    topic: str | None = None
+    """The `feedback` topic that it read."""
 
 
 @dataclass
@@ -66,14 +68,16 @@ class Leader:
             self.corpus.forget_refused(refused[-1][0])
 
     def due(self, state: State, serving: Model, *, requested: bool) -> Trigger | None:
-        settings, corpus, known = self.service.settings, self.corpus, trained_through(serving)
+        settings, corpus = self.service.settings, self.corpus
+        known = trained_through(serving, corpus)
         schedule = Schedule(settings.adjust_interval, settings.adjust_cooldown)
         stored = self.service.registry.document(_LAST_RUN)
         ran = msgspec.convert(stored, _Ran) if stored else None
-        if ran and ran.revision == state.revision:
+        if ran and (ran.revision, ran.topic) == (state.revision, corpus.tables.topic):
             last = ran.run
         else:
-            # Someone else chose what serves, so no label after its own has been judged against it.
+            # Someone else chose what serves, or the topic is new, so no label after the version's
+            # own has been judged against it.
             last = LastRun(state.since - schedule.cooldown, known)
         unread = corpus.position - 1 > last.through
         opened = self.incidents.open()
@@ -94,7 +98,8 @@ class Leader:
         decision = run.decide(trigger, time.time, "publishing is paused" if state.paused else hold)
         if decision.outcome != "dropped":
             state = self._roll_out(run, decision, state)
-        ran = _Ran(LastRun(time.time(), run.through, decision.incidents), state.revision)
+        last = LastRun(time.time(), run.through, decision.incidents)
+        ran = _Ran(last, state.revision, self.corpus.tables.topic)
         # With nothing new there is no decision, except to withdraw a candidate that is held.
         if run.has_news or runs.awaiting_operator(runs.decisions(registry), state):
             runs.record_decision(registry, decision, self.token)

@@ -77,12 +77,12 @@ def retract(
         settings.open_registry() as registry,
         open_corpus(settings, bus) as corpus,
     ):
-        serving = registry.state().serving
-        through = (
-            description_of(registry.describe(serving)).lineage.trained_through if serving else None
-        )
+        through = -1
+        if serving := registry.state().serving:
+            lineage = description_of(registry.describe(serving)).lineage
+            through = lineage.through(corpus.tables.topic)
         found = labels.retract(bus, corpus, retraction)
-    learnt = sum(label.offset <= through for label in found) if through else 0
+    learnt = sum(label.offset <= through for label in found)
     if as_json:
         write_json({"retracted": len(found), "learnt": learnt})
         return

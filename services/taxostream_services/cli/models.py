@@ -105,7 +105,8 @@ def show(
     if manifest.lineage.parent:
         say(f"Made from version {manifest.lineage.parent}.")
     if manifest.lineage.trained_through is not None:
-        say(f"Learnt from feedback through offset {manifest.lineage.trained_through:,}.")
+        topic = f" (topic {manifest.lineage.topic})" if manifest.lineage.topic else ""
+        say(f"Learnt from feedback{topic} through offset {manifest.lineage.trained_through:,}.")
     if decision:
         show_decision(decision)
     show_moves(model)

@@ -15,7 +15,12 @@ from taxostream.feedback.events import Incident, timestamp
 from taxostream.feedback.tables import Tables
 from taxostream.registry import Registry
 from taxostream.taxonomy.names import quoted
-from taxostream_services.operations.topics import incidents_in, read_to_end, send_events
+from taxostream_services.operations.topics import (
+    feedback_topic,
+    incidents_in,
+    read_to_end,
+    send_events,
+)
 
 SUMMARY: Final = "monitor"
 
@@ -24,11 +29,17 @@ def latest_summary(registry: Registry) -> Summary | None:
     return msgspec.convert(registry.document(SUMMARY), Summary | None)
 
 
+def unless_foreign(bus: Bus, summary: Summary | None) -> Summary | None:
+    """The summary, unless it has outlived its `feedback` topic."""
+    return summary if summary and summary.topic in (None, feedback_topic(bus)) else None
+
+
 def known_incidents(bus: Bus, summary: Summary | None) -> list[Incident]:
     """The latest incident of each subject, in the order of their last change.
 
     `drift` has the newest events, and the summary those that have expired from it.
     """
+    summary = unless_foreign(bus, summary)
     with closing(Tables()) as tables:
         incidents = Incidents(tables)
         incidents.update(summary.incidents if summary else ())

@@ -11,7 +11,7 @@ from taxostream.drift.summary import State
 from taxostream.errors import TaxostreamError
 from taxostream.feedback.events import Incident
 from taxostream.registry import Registry
-from taxostream_services.operations.incidents import known_incidents, latest_summary
+from taxostream_services.operations.incidents import known_incidents, latest_summary, unless_foreign
 from taxostream_services.operations.runs import adjuster_pulse, awaiting_operator, decisions
 
 SILENT_SECONDS: Final = 30.0
@@ -58,22 +58,24 @@ def status(bus: Bus, registry: Registry) -> Status:
         summary = latest_summary(registry)
     except TaxostreamError as error:
         found.faults.append(str(error))
-    if summary:
-        found.monitor_running = now - summary.at < SILENT_SECONDS
-        found.audits, found.accuracy = summary.audits, summary.accuracy
-        found.categories, found.categories_judged = summary.answerable, summary.judged
-        found.labels_wanted = summary.labels_wanted
-        found.incidents = [incident for incident in summary.incidents if incident.state == "opened"]
+    incidents = summary.incidents if summary else []
     try:
+        summary = unless_foreign(bus, summary)
         found.lag["classifier"] = bus.lag("pages", "classifier")
         end = bus.end_offsets("feedback")[0]
         found.lag["monitor"] = max(0, end - summary.position) if summary else end
         found.reviews, found.dead_letters = (
             bus.end_offsets(topic)[0] for topic in ("review", "dead-letters")
         )
-        found.incidents = [i for i in known_incidents(bus, summary) if i.state == "opened"]
+        incidents = known_incidents(bus, summary)
     except TaxostreamError as error:
         found.faults.append(str(error))
+    if summary:
+        found.monitor_running = now - summary.at < SILENT_SECONDS
+        found.audits, found.accuracy = summary.audits, summary.accuracy
+        found.categories, found.categories_judged = summary.answerable, summary.judged
+        found.labels_wanted = summary.labels_wanted
+    found.incidents = [incident for incident in incidents if incident.state == "opened"]
     if found.incidents:
         found.quality = "drifting"
     elif summary and summary.state == "steady":

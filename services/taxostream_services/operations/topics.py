@@ -15,10 +15,14 @@ from taxostream.feedback.tables import Tables
 from taxostream_services.settings import Settings
 
 
+def feedback_topic(bus: Bus) -> str:
+    """A name for this `feedback` topic, to keep beside its offsets. A recreated one has another."""
+    return hashlib.sha256(bus.identity("feedback").encode()).hexdigest()[:16]
+
+
 def local_folder(settings: Settings, bus: Bus) -> Path:
-    """Where local state is kept. Another `feedback` topic, or a recreated one, has another."""
-    name = hashlib.sha256(bus.identity("feedback").encode()).hexdigest()[:16]
-    return settings.home.expanduser() / "local" / name
+    """Where local state is kept. `Tables.topic` is its name."""
+    return settings.home.expanduser() / "local" / feedback_topic(bus)
 
 
 def read_to_end(bus: Bus, topic: str, start: int = 0) -> Iterator[list[Record]]:

@@ -41,10 +41,9 @@ class Options(Struct, frozen=True):
     threads: int | None = None
 
 
-def trained_through(model: Model) -> int:
-    """The last offset of `feedback` that a model learnt from: -1 for one trained elsewhere."""
-    offset = model.manifest.lineage.trained_through
-    return -1 if offset is None else offset
+def trained_through(model: Model, corpus: Corpus) -> int:
+    """The last offset of the corpus that a model learnt from: -1 for one trained elsewhere."""
+    return model.manifest.lineage.through(corpus.tables.topic)
 
 
 def lags(model: Model, corpus: Corpus) -> bool:
@@ -57,14 +56,14 @@ def stands_apart(model: Model, corpus: Corpus) -> bool:
 
     A candidate would forget them, and no comparison on older pages could show it.
     """
-    if trained_through(model) >= 0:
+    if trained_through(model, corpus) >= 0:
         return False
     return 2 * sum(1 for _ in _passed(model, corpus)) < model.manifest.pages
 
 
 def _passed(model: Model, corpus: Corpus) -> Iterable[Labelled]:
     """The labels that a model learnt from. For one trained elsewhere, those of its pages."""
-    if (known := trained_through(model)) >= 0:
+    if (known := trained_through(model, corpus)) >= 0:
         return corpus.labels(through=known)
     return compress(corpus.labels(), model.saw(Page(label.page) for label in corpus.labels()))
 
@@ -86,7 +85,8 @@ class Run:
     ) -> None:
         self._progress = progress
         self._serving, self._incidents, self._options = serving, incidents, options
-        known = trained_through(serving)
+        self._topic = corpus.tables.topic
+        self._known = known = trained_through(serving, corpus)
         with corpus.tables.reading():
             self._taxonomy: Taxonomy = corpus.taxonomy
             self.through = corpus.position - 1
@@ -142,10 +142,8 @@ class Run:
     def refit(self, now: float) -> Model:
         """The candidate, trained on the gate pages too, as a version."""
         model = self._whole or self._train(range(len(self._pages)), search=False)
-        through: int | None = self.through
-        if self._follows and not self._apart:
-            through = self._serving.manifest.lineage.trained_through
-        lineage = Lineage(self._serving.version, through)
+        through = self._known if self._follows and not self._apart else self.through
+        lineage = Lineage(self._serving.version, None if through < 0 else through, self._topic)
         return model.with_lineage(lineage, datetime.fromtimestamp(now, UTC))
 
     def _judge(self, decision: Decision) -> None:
@@ -165,12 +163,11 @@ class Run:
         self._basis, self._whole = candidate, None if withheld else candidate
 
         # A recovery is judged on few audits, so the incident counts until the next version.
-        known = trained_through(serving)
         live = [
             incident
             for incident in self._incidents
             if incident.state == "opened"
-            or (incident.reason == RECOVERED and incident.offset > known)
+            or (incident.reason == RECOVERED and incident.offset > self._known)
         ]
         index = self._taxonomy.index
         new = {labels[at].category for at in withheld}

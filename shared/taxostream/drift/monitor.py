@@ -54,13 +54,13 @@ class Monitor:
                 self._follow(model)
             changes = self.corpus.apply(records)
             self._reconsider(self.scores.withdraw(changes.withdrawn))
-            through = model.manifest.lineage.trained_through
+            through = model.manifest.lineage.through(self.tables.topic)
             audits = [
                 (label, page)
                 for label, page in changes.added
                 if label.kind == "audit"
                 and label.offset not in changes.withdrawn
-                and (through is None or label.offset > through)
+                and label.offset > through
             ]
             seen = model.saw(page for _, page in audits)
             audits = [audit for audit, saw in zip(audits, seen, strict=True) if not saw]

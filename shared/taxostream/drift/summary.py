@@ -84,6 +84,8 @@ class Summary(Struct):
     history: list[Point]
     incidents: list[Incident]
     """The open ones, then the latest closed."""
+    topic: str | None = None
+    """The `feedback` topic that its offsets are of."""
 
 
 class _Audit(NamedTuple):
@@ -157,6 +159,7 @@ def summarise(monitor: Monitor, version: str, answerable: Sequence[str], now: fl
         pools=pools,
         history=_history(audits),
         incidents=opened + sorted(closed, key=lambda i: -i.offset)[:_CLOSED_INCIDENTS],
+        topic=monitor.tables.topic,
     )
 
 

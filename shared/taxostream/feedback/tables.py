@@ -24,6 +24,8 @@ class Tables:
     """One database, in `folder` or else in memory. Processes may share it; threads may not."""
 
     def __init__(self, folder: Path | None = None, name: str = "") -> None:
+        self.topic = folder.name if folder else ""
+        """The `feedback` topic whose offsets they hold, which their folder is named for."""
         path = None if folder is None else folder / f"{name}-{FORMAT}.sqlite"
         self._path, self._place = path, str(path or ":memory:")
         with self._explained():

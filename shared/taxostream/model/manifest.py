@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, NamedTuple
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from taxostream.model.features import Weighting
 from taxostream.taxonomy.routing import Move
@@ -53,6 +53,14 @@ class Lineage(Struct, frozen=True):
     """The version that this one was made from."""
     trained_through: int | None = None
     """The offset of the last feedback event that it learnt from."""
+    topic: str | UnsetType = UNSET
+    """Which `feedback` topic that is. Unset, it is not written, so older checksums hold."""
+
+    def through(self, topic: str) -> int:
+        """The last offset of `topic` that it learnt from: -1 for a model trained elsewhere."""
+        if self.trained_through is None or self.topic not in (UNSET, topic):
+            return -1
+        return self.trained_through
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
