@@ -5,12 +5,12 @@ import time
 from datetime import UTC, datetime
 from urllib.parse import urlencode
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import Scope
 
 from taxostream import codec
 from taxostream.reports import words
+from taxostream.reports.page import templates
 from taxostream_services.console.installation import Installation
 
 
@@ -72,26 +72,9 @@ def _sentence(text: str) -> str:
     return text if text.endswith((".", "?")) else f"{text}."
 
 
-_TEMPLATES = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+_TEMPLATES = templates(__package__)
 _TEMPLATES.globals["link"] = link
-_TEMPLATES.filters.update(
-    percent=words.percent,
-    score=words.score,
-    counted=words.counted,
-    number="{:,}".format,
-    beside=words.beside,
-    seconds=seconds,
-    moment=moment,
-    ago=_ago,
-    sentence=_sentence,
-)
+_TEMPLATES.filters.update(seconds=seconds, moment=moment, ago=_ago, sentence=_sentence)
 
 
 def compile_templates() -> None:

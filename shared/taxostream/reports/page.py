@@ -10,14 +10,15 @@ from markupsafe import Markup
 from taxostream.reports import words
 
 
-def render(template: str, **values: object) -> bytes:
-    """A template that extends `page.html`, in UTF-8. Values are escaped unless they are Markup."""
+def templates(package: str) -> Environment:
+    """Those in a package's `templates` folder. Values are escaped unless they are Markup."""
     environment = Environment(
-        loader=PackageLoader(__package__),
+        loader=PackageLoader(package),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
     environment.filters.update(
         percent=words.percent,
@@ -28,7 +29,12 @@ def render(template: str, **values: object) -> bytes:
         band_name=words.band_name,
         number="{:,}".format,
     )
+    return environment
+
+
+def render(template: str, **values: object) -> bytes:
+    """A template that extends `page.html`, in UTF-8."""
     script = (files(__package__) / "templates" / "page.js").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = environment.get_template(template)
+    page = templates(__package__).get_template(template)
     return page.render(values, script=Markup(script), digest=digest).encode(errors="replace")
