@@ -48,6 +48,14 @@ def test_the_cache_is_used_until_a_callee_changes_or_a_file_is_cut(ask, tmp_path
     assert ask() == ["2", "1"]
 
 
+def test_a_changed_constant_of_another_module_is_noticed(ask, tmp_path):
+    callee = "from taxostream.constant import NUMBER\n" + CALLEE.format("NUMBER")
+    (tmp_path / "taxostream" / "callee.py").write_text(callee)
+    for number in "12":
+        (tmp_path / "taxostream" / "constant.py").write_text(f"NUMBER = {number}")
+        assert ask() == [number, "0"]
+
+
 def test_kernels_run_where_nothing_is_writable(ask, tmp_path):
     """A file in the way stops even root from making a folder."""
     (tmp_path / "taxostream" / "__pycache__").touch()

@@ -8,9 +8,9 @@ when a callee in another file changes. Ours lives in the user's cache folder (or
 import contextlib
 import functools
 import hashlib
+import re
 import sys
 from collections.abc import Callable
-from inspect import isfunction
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -23,11 +23,15 @@ from numba.extending import register_jitable
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_IMPORT = re.compile(r"^from (taxostream\S*) import", re.MULTILINE)
 _CACHE_FOLDER = numba.config.CACHE_DIR or str(platformdirs.user_cache_path("taxostream") / "numba")
 
 
 def kernel(function: F) -> F:
-    """Compile `function` on first use. Python and other kernels may call it."""
+    """Compile `function` on first use. Python and other kernels may call it.
+
+    It must not return a named tuple to Python: Numba crashes if Ctrl-C comes while it builds one.
+    """
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
@@ -46,19 +50,13 @@ def inlined(function: F) -> F:
 
 @functools.cache
 def _source_digest(module: str) -> str:
-    """Digest a module's source, the limits, and the modules whose kernels or layouts it uses."""
+    """Digest the limits, a module's source, and all that it imports from the package."""
     digest = hashlib.sha256(Path(__file__).with_name("limits.py").read_bytes())
-    seen, waiting = {module}, [module]
-    while waiting:
-        for value in list(vars(sys.modules[waiting.pop()]).values()):
-            is_layout = isinstance(value, type) and issubclass(value, tuple)
-            if is_layout or isfunction(value) or type(value).__module__.startswith("numba."):
-                owner = getattr(value, "__module__", "")
-                if owner.startswith("taxostream.") and owner not in seen:
-                    seen.add(owner)
-                    waiting.append(owner)
-    for name in sorted(seen):
-        digest.update(Path(str(sys.modules[name].__file__)).read_bytes())
+    names = [module]
+    for name in names:
+        source = Path(str(sys.modules[name].__file__)).read_text(encoding="utf-8")
+        digest.update(source.encode())
+        names += [found for found in dict.fromkeys(_IMPORT.findall(source)) if found not in names]
     return digest.hexdigest()
 
 

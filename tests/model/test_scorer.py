@@ -1,5 +1,6 @@
 """The compiled path against plain statements of what it computes."""
 
+import signal
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
@@ -13,7 +14,7 @@ from sklearn.svm import LinearSVC
 
 import taxostream
 from taxostream import Page, limits
-from taxostream.model import layout, scorer, walk
+from taxostream.model import layout, scorer
 from taxostream.model.corpus import prepare
 from taxostream.model.examples import count_pages
 from taxostream.model.features import packed_batches
@@ -29,7 +30,7 @@ PATHS = [
 ]
 
 
-@pytest.mark.parametrize("dense_bytes", [0, 2_000, 1 << 30], ids=["postings", "both", "rows"])
+@pytest.mark.parametrize("dense_bytes", [0, 2_000, 1 << 30], ids=["patches", "both", "rows"])
 def test_the_beam_has_true_costs_and_every_leaf_within_reach_of_the_best(dense_bytes, monkeypatch):
     monkeypatch.setattr(layout, "_DENSE_BYTES", dense_bytes)
     corpus = prepare(toy_pages(1, each=6, length=6, paths=PATHS), None, "linear")
@@ -53,8 +54,8 @@ def test_the_beam_has_true_costs_and_every_leaf_within_reach_of_the_best(dense_b
     for leaf in tree.leaves.values():
         costs[:, leaf] = steps[:, tree.route(leaf)].sum(axis=1)
     cheapest = np.sort(costs)[:, : scorer.BEAM]
-    least_reach = walk._REACH * (1 - (len(tree) - len(tree.leaves)) / walk._PATIENCE)
-    near = cheapest < cheapest[:, :1] + least_reach
+    assert len(tree) - len(tree.leaves) <= 12  # After that many steps the reach is 0.125.
+    near = cheapest < cheapest[:, :1] + 0.125
     assert near[:, 1].any() and np.isfinite(ranking.costs).all()
     np.testing.assert_allclose(ranking.costs[near], cheapest[near], atol=1e-4)
     np.testing.assert_allclose(
@@ -88,6 +89,36 @@ def test_the_best_leaf_is_found_however_many_steps_it_takes():
     weights = weights._replace(scale=0 * weights.scale, bias=bias, toll=0 * weights.toll)
     ranking = scorer.Scorer(corpus.lookup, weights, tree, corpus.learner.scoring).rank(pack(pages))
     assert set(ranking.leaves[:, 0]) == {best}
+
+
+@pytest.mark.parametrize(("handicap", "is_opened"), [(0.4, True), (0.5, False)])
+def test_with_a_full_beam_only_a_branch_within_reach_is_opened(handicap, is_opened):
+    labels = [["Best"], ["Rival", "a"], ["Rival", "b"], *([f"Poor{at}"] for at in range(12))]
+    pages = [Page(text=" ".join(label), label=label) for label in labels]
+    corpus = prepare(pages, None, "linear")
+    tree, weights = corpus.tree, corpus.learner.fit(corpus.examples, corpus.tree, 0)
+    rival, toll = tree.leaves["Rival/a"], np.full_like(weights.toll, 2)
+    toll[[tree.leaves["Best"], tree.parents[rival], rival]] = 0, handicap, 0
+    weights = weights._replace(scale=0 * weights.scale, bias=0 * weights.bias + 1, toll=toll)
+    ranking = scorer.Scorer(corpus.lookup, weights, tree, corpus.learner.scoring).rank(pack(pages))
+    assert (ranking.leaves[0, 1] == rival) == is_opened
+
+
+def test_ctrl_c_interrupts_an_explanation_and_the_model_works_on():
+    model, pages = taxostream.train(toy_pages(1)), toy_pages(2, each=10, length=2000)
+    wanted, interrupts = model.classify(pages, explain=True), 0
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for milliseconds in range(1, 20):
+            try:
+                signal.setitimer(signal.ITIMER_VIRTUAL, milliseconds / 1000)
+                for _ in range(1000):
+                    model.classify(pages, explain=True)
+            except KeyboardInterrupt:
+                interrupts += 1
+    finally:
+        signal.signal(signal.SIGVTALRM, before)
+    assert interrupts and model.classify(pages, explain=True) == wanted
 
 
 def test_the_svms_are_liblinears():

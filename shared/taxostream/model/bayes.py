@@ -111,7 +111,9 @@ def _rank(features: Ints, cells: Longs, children: Longs, room: _Room, heap: Long
 
 
 @kernel
-def _fit(features: Ints, cells: Longs, children: Longs, most: int, room: _Room) -> Classifier:
+def _fit(
+    features: Ints, cells: Longs, children: Longs, most: int, room: _Room
+) -> tuple[Ints, Floats, Floats]:
     features, cells, room = borrow_all((features, cells, room))
     heap, chosen, size = np.full(most, _NO_RANK, np.int64), np.empty(most, np.int32), 0
     _rank(features, cells, children, room, heap)
@@ -143,7 +145,7 @@ def _fit(features: Ints, cells: Longs, children: Longs, most: int, room: _Room) 
         mean /= np.float32(present)
         for child in range(width):
             table[place, child] = (table[place, child] - totals[child] - mean) * counted[child]
-    return Classifier(chosen[:size], table, priors)
+    return chosen[:size], table, priors
 
 
 @kernel
@@ -188,7 +190,7 @@ class Tallies:
     def fit(self, children: Sequence[int]) -> Classifier:
         """The classifier that chooses among some nodes, with Laplace's smoothing."""
         spans = self._spans.take(children, axis=0)
-        return _fit(self._features, self._cells, spans, self._most, self._room)
+        return Classifier(*_fit(self._features, self._cells, spans, self._most, self._room))
 
     def combine(self, one: int, sign: int, other: int) -> None:
         """Make the spare tally that of `one` with (+1) or without (-1) the pages of `other`."""

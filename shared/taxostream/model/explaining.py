@@ -18,10 +18,12 @@ from taxostream.model.topics import Mixer, explained, infer, slope, topic_score
 from taxostream.taxonomy import Taxonomy
 from taxostream.taxonomy.routing import RoutingTree
 from taxostream.text import Packed, Tokens, new_tokens, tokenise
-from taxostream.text.spelling import Lines, add_line, locate, new_lines
-from taxostream.text.wide import borrow_all, get, put
+from taxostream.text.spelling import add_line, locate, spelt
+from taxostream.text.wide import Bytes, borrow_all, get, put
 
 _WORDS: Final = 5
+_LONG_WORD: Final = 32
+"""In bytes. Few batches average more."""
 
 
 class _Steps(NamedTuple):
@@ -92,10 +94,11 @@ def _explain(
     bag: Bag,
     mixer: Mixer | None,
     steps: _Steps,
-    lines: Lines,
-) -> Lines:
-    """Fill in each step's score, and add a line with the words that added most to it."""
+    text: Bytes,
+) -> int:
+    """Fill in each step's score, and write a line with the words that added most to it."""
     packed, tokens, layout, bag, steps = borrow_all((packed, tokens, layout, bag, steps))
+    written = 0
     merits, chosen = np.empty(_WORDS, np.float32), np.empty(_WORDS, np.int32)
     for page in range(len(packed.bounds)):
         length = tokenise(packed, page, tokens)
@@ -116,8 +119,8 @@ def _explain(
                 score += _credit_topics(mixer, bag, size, parent, child, parts)
             steps.scores[step] = score
             best = chosen[: _best_tokens(parts, owners, merits, chosen)]
-            lines = add_line(lines, tokens, places, best)
-    return lines
+            written = add_line(text, written, tokens, places, best)
+    return written
 
 
 class Explainer:
@@ -146,8 +149,9 @@ class Explainer:
         steps = _Steps(np.array(starts), self._seats[at], parents, ranks, scores)
         with self._scorer.room() as room:
             layout, tokens = self._scorer.layout, new_tokens(packed)
-            lines = _explain(packed, tokens, layout, room.bag, room.mixer, steps, new_lines())
-        found = list(map(Step, names, scores.astype(float).round(3).tolist(), lines.words()))
+            explain = partial(_explain, packed, tokens, layout, room.bag, room.mixer, steps)
+            words = spelt(explain, _WORDS * _LONG_WORD * len(nodes))
+        found = list(map(Step, names, scores.astype(float).round(3).tolist(), words))
         return [found[start:end] for start, end in pairwise(starts)]
 
 

@@ -1,7 +1,8 @@
 """Sixteen floats as one value in a kernel, so that sixteen siblings cost one instruction.
 
 Numba leaves short loops scalar. These few operations map to LLVM vectors, which each processor
-runs at its own width. Nothing is fused or reordered, so all of them round alike.
+runs at its own width. Nothing is fused or reordered, so all of them round alike. Positions are
+checked only under `NUMBA_BOUNDSCHECK=1`.
 """
 
 import operator
@@ -10,6 +11,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
@@ -40,9 +42,12 @@ def _shuffle(builder: Any, left: Any, right: Any, order: Sequence[int]) -> Any:
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> tuple[Any, Any]:
-    data = context.make_array(kind)(context, builder, array).data
+    fields = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for index in (offset, builder.add(offset, offset.type(LANES - 1))):
+            cgutils.do_boundscheck(context, builder, index, fields.nitems)
     vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
-    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer()), vector
+    return builder.bitcast(builder.gep(fields.data, [offset]), vector.as_pointer()), vector
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -57,7 +62,7 @@ def spread(typing: Any, value: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def load(typing: Any, array: Any, offset: Any) -> Any:
-    """Read `array[offset:offset + LANES]`, of float32 or a signed integer type. Unchecked."""
+    """Read `array[offset:offset + LANES]`, of float32 or a signed integer type."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address, vector = _address(context, builder, array, *arguments)
@@ -69,7 +74,7 @@ def load(typing: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def store(typing: Any, array: Any, offset: Any, values: Any) -> Any:
-    """Write `array[offset:offset + LANES]`, of float32. Unchecked."""
+    """Write `array[offset:offset + LANES]`, of float32."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address, _ = _address(context, builder, array, *arguments[:2])

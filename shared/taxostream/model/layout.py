@@ -17,6 +17,7 @@ from taxostream.text.wide import get, put
 
 _DENSE_BYTES: Final = 32 << 20
 _DENSE_POSTINGS: Final = 24
+"""The weights that earn a feature a row. A short row needs only about one for each cache line."""
 
 
 class Layout(NamedTuple):
@@ -66,17 +67,15 @@ def _seating(tree: RoutingTree) -> Ints:
 
 
 @kernel
-def _count_patches(starts: Longs, nodes: Ints, seats: Ints, first: int) -> Ints:
-    """Where the patches of each feature will start. Those before `first` have none."""
-    found, last_feature = np.zeros(len(starts), np.int32), np.full(seats[0], -1, np.int32)
-    total = 0
+def _count_patches(starts: Longs, nodes: Ints, seats: Ints, first: int, found: Ints) -> None:
+    """Note where the patches of each feature will start. Those before `first` have none."""
+    last_feature, total = np.full(seats[0], -1, np.int32), 0
     for feature in range(first, len(starts) - 1):
         for entry in range(starts[feature], starts[feature + 1]):
             block = get(seats, get(nodes, entry)) // LANES
             total += last_feature[block] != feature
             put(last_feature, block, feature)
         found[feature + 1] = total
-    return found
 
 
 @kernel
@@ -107,7 +106,8 @@ def lay_out(lookup: Longs, weights: Weights, tree: RoutingTree, scoring: Scoring
     kind = np.dtype(np.int8 if fits_a_byte else np.int16)
     worthwhile = np.diff(weights.starts) >= min(_DENSE_POSTINGS, 2 + width // LINE)
     rows = min(int(worthwhile.sum()), _DENSE_BYTES // (kind.itemsize * width))
-    patch_starts = _count_patches(weights.starts, weights.nodes, seats, rows)
+    patch_starts = np.zeros(len(weights.starts), np.int32)
+    _count_patches(weights.starts, weights.nodes, seats, rows, patch_starts)
 
     def seated(by_node: NDArray[Any]) -> NDArray[Any]:
         by_seat = aligned_zeros(width, by_node.dtype)

@@ -25,6 +25,7 @@ from taxostream.text import Packed, Tokens, new_tokens, tokenise
 from taxostream.text.wide import borrow_all
 
 _WALKS: Final = 8
+"""Fewer leave the processor waiting, and more gain nothing."""
 
 
 class Room(NamedTuple):

@@ -53,7 +53,9 @@ class _Index(NamedTuple):
 
 
 @kernel
-def _ask(index: _Index, classifier: Classifier, pages: Ints, sizes: Longs) -> _Strays:
+def _ask(
+    index: _Index, classifier: Classifier, pages: Ints, sizes: Longs
+) -> tuple[Ints, Ints, Ints]:
     """`pages` come child by child, `sizes` of each. A tie goes to the first child."""
     index, (features, likelihoods, priors) = borrow_all((index, classifier))
     for at in range(len(pages)):
@@ -87,7 +89,7 @@ def _ask(index: _Index, classifier: Classifier, pages: Ints, sizes: Longs) -> _S
             strays[0, size], strays[1, size], strays[2, size] = pages[at], child, chosen[at]
             size += chosen[at] != child
             at += 1
-    return _Strays(strays[0, :size].copy(), strays[1, :size].copy(), strays[2, :size].copy())
+    return strays[0, :size].copy(), strays[1, :size].copy(), strays[2, :size].copy()
 
 
 @kernel
@@ -221,7 +223,7 @@ class Judge:
         if (strays := self._memo.get(key)) is None:
             groups = [self._pages[child] for child in children]
             sizes, classifier = np.array([*map(len, groups)]), self._tallies.fit(children)
-            strays = _ask(self._index, classifier, np.concatenate(groups), sizes)
+            strays = _Strays(*_ask(self._index, classifier, np.concatenate(groups), sizes))
             if self._memo_bytes > _MEMO_BYTES:
                 self._memo, self._memo_bytes = {}, 0
             self._memo[key] = strays

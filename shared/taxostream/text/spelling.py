@@ -1,12 +1,12 @@
 """Tokens back to the words that they were hashed from."""
 
 import unicodedata
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from taxostream.compiled import inlined, kernel
+from taxostream.compiled import kernel
 from taxostream.events import Page
 from taxostream.text.folding import MARGIN, PAIR
 from taxostream.text.packing import pack
@@ -25,21 +25,6 @@ from taxostream.text.wide import (
 )
 
 _END_OF_LINE = ord("\n")
-
-
-class Lines(NamedTuple):
-    """Lists of words in UTF-8, a line each, in the first `size` bytes of `text`."""
-
-    text: Bytes
-    size: int
-
-    def words(self) -> list[list[str]]:
-        text = unicodedata.normalize("NFC", self.text[: self.size].tobytes().decode())
-        return [line.split() for line in text.split("\n")[:-1]]
-
-
-def new_lines() -> Lines:
-    return Lines(np.empty(0, np.uint8), 0)
 
 
 @kernel
@@ -61,33 +46,33 @@ def locate(tokens: Tokens, count: int) -> NDArray[np.int32]:
     return places
 
 
-@inlined
-def _end(folded: Bytes, places: NDArray[np.int32], token: int) -> int:
-    last = int(places[token, 1])
-    return last + word_size(folded, last)
-
-
 @kernel
 def add_line(
-    lines: Lines, tokens: Tokens, places: NDArray[np.int32], chosen: NDArray[np.int32]
-) -> Lines:
-    """Spell out the `chosen` tokens. `places` is from `locate`."""
-    folded, text, size = borrow(tokens.folded), lines.text, lines.size
-    most = size + 1
+    text: Bytes, size: int, tokens: Tokens, places: NDArray[np.int32], chosen: NDArray[np.int32]
+) -> int:
+    """Spell out the `chosen` tokens after `text[:size]`, and give the new size, even if too large.
+
+    `places` is from `locate`.
+    """
+    folded, last_byte = tokens.folded, len(text) - 1
     for token in chosen:
-        most += _end(folded, places, token) - places[token, 0] + 1
-    if len(text) < most:
-        text = np.empty(2 * most, np.uint8)
-        for at in range(size):
-            put(text, at, get(lines.text, at))
-    for token in chosen:
-        for at in range(places[token, 0], _end(folded, places, token)):
-            put(text, size, get(folded, at))
+        last_word = int(places[token, 1])
+        for at in range(places[token, 0], last_word + word_size(folded, last_word)):
+            put(text, min(size, last_byte), get(folded, at))
             size += get(folded, at) != PAIR
-        put(text, size, SPACE)
+        put(text, min(size, last_byte), SPACE)
         size += 1
-    put(text, size, _END_OF_LINE)
-    return Lines(text, size + 1)
+    put(text, min(size, last_byte), _END_OF_LINE)
+    return size + 1
+
+
+def spelt(add_lines: Callable[[Bytes], int], likely_size: int) -> list[list[str]]:
+    """The words of each line that `add_lines` writes. Short of room, it is called again."""
+    text = np.empty(likely_size + 1, np.uint8)
+    while (size := add_lines(text)) > len(text):
+        text = np.empty(size, np.uint8)
+    lines = unicodedata.normalize("NFC", text[:size].tobytes().decode()).split("\n")
+    return [line.split() for line in lines[:-1]]
 
 
 def words(page: Page) -> list[str]:
@@ -95,5 +80,5 @@ def words(page: Page) -> list[str]:
     packed = pack([page])
     tokens = new_tokens(packed)
     count = tokenise(packed, 0, tokens)
-    every = np.arange(count, dtype=np.int32)
-    return add_line(new_lines(), tokens, locate(tokens, count), every).words()[0]
+    places, every = locate(tokens, count), np.arange(count, dtype=np.int32)
+    return spelt(lambda text: add_line(text, 0, tokens, places, every), packed.largest)[0]
