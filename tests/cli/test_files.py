@@ -107,6 +107,17 @@ def test_a_piped_line_is_answered_at_once_and_ctrl_c_is_quiet(user, saved):
     assert b"Error" not in process.stderr.read()
 
 
+def test_a_full_disk_ends_classify_while_its_input_is_still_open(user, saved):
+    def fill_disk():
+        os.dup2(os.open("/dev/full", os.O_WRONLY), 1)
+
+    process = user.start("classify", saved, preexec_fn=fill_disk)
+    process.stdin.write(lines(SEED[:1]))
+    process.stdin.flush()
+    assert process.wait(120) == 1
+    assert b"No space left" in process.stderr.read()
+
+
 def test_a_closed_pipe_is_quiet(user, saved):
     process = user.start("classify", saved, user.file("p.jsonl", lines(SEED) * 50))
     process.stdout.readline()

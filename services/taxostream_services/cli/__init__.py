@@ -46,9 +46,8 @@ def main() -> None:
         sys.exit(2 if isinstance(error, InputError) else 1)
     except OSError as error:
         note(f"error: {error.filename or 'cannot write the output'}: {error.strerror or error}")
-        # Python would fail once more on flushing what a full disk refused.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        sys.exit(1)
+        # Python would flush again what a full disk refused, and wait for a thread that reads stdin.
+        os._exit(1)
 
 
 def _app() -> typer.Typer:

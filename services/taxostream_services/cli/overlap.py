@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -32,9 +32,11 @@ def overlap(
                 delivered: Future[None] = Future()
                 before, latest = latest, delivered
             try:
-                outcome = work(item)
-                if before:
-                    before.result()
+                try:
+                    outcome = work(item)
+                finally:
+                    if before:
+                        before.result()
                 deliver(item, outcome)
             except BaseException as error:
                 stopped.set()
@@ -45,9 +47,11 @@ def overlap(
     pool = ThreadPoolExecutor(threads)
     try:
         servers = [pool.submit(serve) for _ in range(threads)]
-        errors = [error for server in servers if (error := server.exception())]
+        ended = wait(servers, return_when=FIRST_EXCEPTION).done
+        if latest:
+            latest.result()
     finally:
         stopped.set()
-        pool.shutdown(wait=False)  # After Ctrl-C a thread may be waiting for input.
-    if errors:
-        raise errors[0]
+        pool.shutdown(wait=False)  # After an error or Ctrl-C a thread may be waiting for input.
+    for server in ended:
+        server.result()
