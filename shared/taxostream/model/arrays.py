@@ -1,18 +1,17 @@
 """The arrays that kernels take. Each other type would cost another compile."""
 
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+from taxostream.text.wide import LINE
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Hashes = NDArray[np.uint64]
-
-LINE: Final = 64
-"""The bytes in a cache line."""
 
 
 def aligned_zeros(size: int, kind: DTypeLike) -> NDArray[Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from taxostream.compiled import inlined, kernel
 from taxostream.events import Step
 from taxostream.model.arrays import Floats, Ints, Longs
-from taxostream.model.features import Bag, count, fetch_words, token_features, weigh
+from taxostream.model.features import Bag, count, fetch_words, weigh
 from taxostream.model.layout import Layout
 from taxostream.model.scorer import Scorer
 from taxostream.model.scores import weight
@@ -56,14 +56,14 @@ def _credit_topics(
 
 
 @inlined
-def _find_owners(lookup: Longs, tokens: Tokens, length: int, bag: Bag, owners: Ints) -> None:
+def _find_owners(tokens: Tokens, length: int, bag: Bag, owners: Ints) -> None:
     """For each feature in the bag the first token with it, which takes all the credit for it.
 
     The bag is in that order, so the next feature to look for is known.
     """
     at = 0
     for token in range(length):
-        for feature in token_features(lookup, tokens, token):
+        for feature in (get(tokens.word, token), get(tokens.stem, token)):
             if at < len(owners):
                 put(owners, at, token)
                 at += feature == get(bag.features, at)
@@ -106,7 +106,7 @@ def _explain(
         size = count(layout.lookup, tokens, length, layout.weighting.title_share, bag)
         weigh(bag.features, bag.values, 0, size, layout.idf, layout.weighting)
         parts, owners = np.empty(size, np.float32), np.empty(size, np.int32)
-        _find_owners(layout.lookup, tokens, length, bag, owners)
+        _find_owners(tokens, length, bag, owners)
         places = locate(tokens, length)
         for step in range(steps.starts[page], steps.starts[page + 1]):
             seat = steps.seats[step]

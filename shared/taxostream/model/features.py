@@ -35,7 +35,7 @@ class Bag(NamedTuple):
     features: Ints
     values: Floats
     tally: Ints
-    """Zero between pages. The last cell stands for "no stem", and is never listed."""
+    """Zero between pages. The last cell stands for "no feature", and is never listed."""
 
 
 def new_bag(features: int) -> Bag:
@@ -66,15 +66,20 @@ def packed_batches(pages: Sequence[Page]) -> Iterator[Packed]:
 
 
 @inlined
-def token_features(lookup: Longs, tokens: Tokens, token: int) -> tuple[int, int]:
-    """The features of a token and of its stem. A new word falls back on its stem, then on -1."""
-    at = find(lookup, LOOKUP_ENTRY, get(tokens.word, token))
-    if get(lookup, at) == 0:
-        at = find(lookup, LOOKUP_ENTRY, get(tokens.stem, token))
+def _look_up(lookup: Longs, tokens: Tokens, length: int, bag: Bag) -> None:
+    """Replace each token's hashes by features. A new word falls back on its stem, then on none."""
+    none = len(bag.tally) - 1
+    for token in range(length):
+        ahead = get(tokens.word, min(token + _AHEAD, length - 1))
+        prefetch(lookup, home(lookup, LOOKUP_ENTRY, ahead))
+        at = find(lookup, LOOKUP_ENTRY, get(tokens.word, token))
         if get(lookup, at) == 0:
-            return -1, -1
-    both = get(lookup, at + 1)
-    return both & _LOW_HALF, both >> 32
+            at = find(lookup, LOOKUP_ENTRY, get(tokens.stem, token))
+        both = get(lookup, at + 1) if get(lookup, at) else none << 32 | none
+        put(tokens.word, token, both & _LOW_HALF)
+        put(tokens.stem, token, both >> 32)
+        prefetch(bag.tally, both & _LOW_HALF)
+        prefetch(bag.tally, both >> 32)
 
 
 @inlined
@@ -95,17 +100,19 @@ def fetch_words(lookup: Longs, tokens: Tokens, length: int) -> None:
 
 @inlined
 def count(lookup: Longs, tokens: Tokens, length: int, title_share: float, bag: Bag) -> int:
-    """Fill `bag` with the counts of the first `length` tokens, and give its size."""
-    title_amount = min(max(1, int(title_share * length)), 1000)
+    """Fill `bag` with the counts of the first `length` tokens, and give its size.
+
+    Afterwards the tokens hold features in place of their hashes.
+    """
+    # The last bound keeps every tally under 2^32, so that none comes round to zero.
+    title_amount = min(max(1, int(title_share * length)), 1000, 2**31 // (length + 1))
     bag.tally[-1] = 1
     size = 0
+    _look_up(lookup, tokens, length, bag)
     for token in range(length):
-        ahead = get(tokens.word, min(token + _AHEAD, length - 1))
-        prefetch(lookup, home(lookup, LOOKUP_ENTRY, ahead))
-        word, stem = token_features(lookup, tokens, token)
-        if word >= 0:
-            amount = title_amount if get(tokens.field, token) == TITLE else 1
-            size = _add(bag, _add(bag, size, word, amount), stem, amount)
+        amount = title_amount if get(tokens.field, token) == TITLE else 1
+        size = _add(bag, size, get(tokens.word, token), amount)
+        size = _add(bag, size, get(tokens.stem, token), amount)
     for at in range(size):
         feature = get(bag.features, at)
         bag.values[at] = get(bag.tally, feature)

@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from taxostream.compiled import kernel
-from taxostream.model.arrays import LINE, Floats, Ints, Longs, aligned_zeros
+from taxostream.model.arrays import Floats, Ints, Longs, aligned_zeros
 from taxostream.model.features import Weighting
 from taxostream.model.lanes import LANES
 from taxostream.model.manifest import Scoring
 from taxostream.model.weights import Weights
 from taxostream.taxonomy.routing import RoutingTree
-from taxostream.text.wide import get, put
+from taxostream.text.wide import LINE, get, put
 
 _DENSE_BYTES: Final = 32 << 20
 _DENSE_POSTINGS: Final = 24
-"""The weights that earn a feature a row. A short row needs only about one for each cache line."""
+"""The weights that earn a feature a row. A short row needs only one for each cache line."""
 
 
 class Layout(NamedTuple):
@@ -104,7 +104,7 @@ def lay_out(lookup: Longs, weights: Weights, tree: RoutingTree, scoring: Scoring
     width = int(seats[0]) + 1
     fits_a_byte = max(weights.values.max(initial=0), -weights.values.min(initial=0)) <= 127
     kind = np.dtype(np.int8 if fits_a_byte else np.int16)
-    worthwhile = np.diff(weights.starts) >= min(_DENSE_POSTINGS, 2 + width // LINE)
+    worthwhile = np.diff(weights.starts) >= np.clip(width // LINE, 1, _DENSE_POSTINGS)
     rows = min(int(worthwhile.sum()), _DENSE_BYTES // (kind.itemsize * width))
     patch_starts = np.zeros(len(weights.starts), np.int32)
     _count_patches(weights.starts, weights.nodes, seats, rows, patch_starts)

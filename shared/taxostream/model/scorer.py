@@ -22,6 +22,7 @@ from taxostream.model.walk import NONE, Walk, begin, choose, fetch, finish, new_
 from taxostream.model.weights import Weights
 from taxostream.taxonomy.routing import RoutingTree
 from taxostream.text import Packed, Tokens, new_tokens, tokenise
+from taxostream.text.packing import fetch_page
 from taxostream.text.wide import borrow_all
 
 _WALKS: Final = 8
@@ -61,6 +62,7 @@ def _read_on(ahead: _Ahead, packed: Packed, tokens: Tokens, layout: Layout, bag:
     fetch_patches(layout, bag, size)
     found = tokenise(packed, ahead.page + 2, tokens) if ahead.page + 2 < len(packed.bounds) else 0
     fetch_words(layout.lookup, tokens, found)
+    fetch_page(packed, min(ahead.page + 3, len(packed.bounds) - 1))
     return _Ahead(ahead.page + 1, size, length, found)
 
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from taxostream.compiled import inlined
-from taxostream.model.arrays import LINE, Floats, Ints
+from taxostream.model.arrays import Floats, Ints
 from taxostream.model.features import Bag
 from taxostream.model.lanes import LANES, load, store
 from taxostream.model.layout import Layout
-from taxostream.text.wide import get, prefetch, put
+from taxostream.text.wide import LINE, get, prefetch, put
 
 
 class Vector(NamedTuple):
@@ -33,10 +33,14 @@ def _patches(layout: Layout, feature: int) -> tuple[int, int]:
 def fetch_patches(layout: Layout, bag: Bag, size: int) -> None:
     """Start bringing what `prepare` will need into the cache."""
     for at in range(size):
-        first, end = _patches(layout, get(bag.features, at))
-        for patch in range(first, end, LINE // LANES):
-            prefetch(layout.patch_blocks, patch)
-            prefetch(layout.patches, patch * LANES)
+        # A dense feature has none. Asking for the last one's spares a branch and a cache line.
+        first, end = _patches(layout, max(get(bag.features, at), layout.dense_features - 1))
+        while True:
+            prefetch(layout.patch_blocks, first)
+            prefetch(layout.patches, first * LANES)
+            first += LINE // LANES
+            if first >= end:
+                break
 
 
 @inlined

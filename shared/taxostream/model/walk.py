@@ -153,8 +153,9 @@ def step(walk: Walk, layout: Layout, mixer: Mixer | None, scores: Floats) -> Non
         hopeful = siblings & above(spread(walk.beam.costs[BEAM - 1]), costs)
         inner = hopeful & above(load(layout.children, block), 0)
         entries = extend(walk.frontier, entries, block, costs, inner)
-        store(scores, block - start, costs)
-        offer(walk.beam, block, scores, block - start, hopeful ^ inner)
+        if hopeful != inner:
+            store(scores, block - start, costs)
+            offer(walk.beam, block, scores, block - start, hopeful ^ inner)
     state.entries, state.steps = entries, state.steps + 1
 
 

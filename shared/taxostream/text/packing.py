@@ -7,11 +7,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from taxostream.compiled import kernel
+from taxostream.compiled import inlined, kernel
 from taxostream.errors import InputError
 from taxostream.events import Page
 from taxostream.text.characters import TABLES, Tables
-from taxostream.text.wide import PADDING, Bytes, get
+from taxostream.text.wide import LINE, PADDING, Bytes, get, prefetch
 
 _FIELDS: Final = ("title", "text", "html", "url")
 _PADDING: Final = bytes(PADDING)
@@ -59,6 +59,15 @@ def _index(data: Bytes, bounds: NDArray[np.int64]) -> int:
             size += bounds[page, field, 1] - bounds[page, field, 0]
         largest = max(largest, size)
     return largest
+
+
+@inlined
+def fetch_page(packed: Packed, page: int) -> None:
+    """Start bringing the start of a page's fields into the cache, and the bounds of a later one."""
+    for field in range(len(_FIELDS)):
+        for offset in (0, LINE):
+            prefetch(packed.data, packed.bounds[page, field, 0] + offset)
+    prefetch(packed.bounds, (page + 2) * 2 * len(_FIELDS))
 
 
 def pack(pages: Sequence[Page]) -> Packed:

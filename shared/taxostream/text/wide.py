@@ -20,6 +20,8 @@ Bytes = NDArray[np.uint8]
 
 BLOCK: Final = 32
 PADDING: Final = 128
+LINE: Final = 64
+"""The bytes in a cache line."""
 SPACE: Final = ord(" ")
 
 _INT = ir.IntType(64)
