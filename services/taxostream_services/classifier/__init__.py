@@ -34,3 +34,4 @@ def run_classifier(service: Service) -> None:
         reviews = send_reviews(service, sampler.pick(pages, results, time.monotonic()))
         tally.count(records, results, reviews, model.taxonomy)
         batch.commit()
+        del model  # or, while no page comes, it would stay in memory beside its successors

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import math
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -51,8 +52,10 @@ class JsonPages(Generic[P]):
         quick = codec.decoder(self._kind).decode
         start = 1
         for block in self._source.lines():
-            for at in range(0, len(block), limits.BATCH_PAGES):
-                lines = block[at : at + limits.BATCH_PAGES]
+            # Equal batches, so that threads which take them in turn do not wait for each other.
+            size = math.ceil(len(block) / math.ceil(len(block) / limits.BATCH_PAGES))
+            for at in range(0, len(block), size):
+                lines = block[at : at + size]
                 numbers = range(start, start + len(lines))
                 start = numbers.stop
                 if self._is_plain is None:
