@@ -95,6 +95,7 @@ def test_from_an_incident_to_its_examples(site, tab):
     expect(tab.locator("table", has_text="Ambiguity").last).to_contain_text("Politics")
     stays_text(tab)
     tab.goto("/taxonomy")
+    expect(tab.get_by_role("searchbox")).to_be_focused()  # Autofocus may come after the load.
     tab.keyboard.type("onerror")
     press(tab, "Enter")
     expect(tab.locator("tbody tr")).to_have_count(1)
