@@ -11,8 +11,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from taxostream.text.wide import pointer
 
 LANES = 16
 
@@ -42,12 +43,8 @@ def _shuffle(builder: Any, left: Any, right: Any, order: Sequence[int]) -> Any:
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> tuple[Any, Any]:
-    fields = context.make_array(kind)(context, builder, array)
-    if context.enable_boundscheck:
-        for index in (offset, builder.add(offset, offset.type(LANES - 1))):
-            cgutils.do_boundscheck(context, builder, index, fields.nitems)
     vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
-    return builder.bitcast(builder.gep(fields.data, [offset]), vector.as_pointer()), vector
+    return pointer(context, builder, kind, array, offset, vector), vector
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -33,7 +33,7 @@ class Frontier(NamedTuple):
     costs: Floats
     """`[entry, lane]`, flat; `NO_ROUTE` where there is none, or it has been taken."""
     lowest: Floats
-    """The lowest cost of each entry, and then `LANES` times `NO_ROUTE`."""
+    """The lowest cost of each entry, and then `NO_ROUTE` up to the end of a block."""
     seats: Ints
     """The first seat of each entry."""
 

@@ -28,6 +28,16 @@ _INT = ir.IntType(64)
 _BLOCK = ir.VectorType(ir.IntType(8), BLOCK)
 
 
+def pointer(context: Any, builder: Any, array_type: Any, array: Any, at: Any, kind: Any) -> Any:
+    """The address of `array[at]` as that of a `kind`, which may span several items."""
+    fields = context.make_array(array_type)(context, builder, array)
+    if context.enable_boundscheck:
+        items = context.get_abi_sizeof(kind) * 8 // array_type.dtype.bitwidth
+        for index in (at, builder.add(at, _INT(items - 1))):
+            cgutils.do_boundscheck(context, builder, index, fields.nitems)
+    return builder.bitcast(builder.gep(fields.data, [at]), kind.as_pointer())
+
+
 class _Code:
     """Writes the instructions of one operation."""
 
@@ -38,13 +48,7 @@ class _Code:
         return self.context.get_data_type(self.array_type.dtype)
 
     def pointer(self, array: Any, at: Any, kind: Any) -> Any:
-        fields = self.context.make_array(self.array_type)(self.context, self.ir, array)
-        if self.context.enable_boundscheck:
-            items = self.context.get_abi_sizeof(kind) * 8 // self.array_type.dtype.bitwidth
-            last = self.ir.add(at, _INT(items - 1))
-            for index in (at, last):
-                cgutils.do_boundscheck(self.context, self.ir, index, fields.nitems)
-        return self.ir.bitcast(self.ir.gep(fields.data, [at]), kind.as_pointer())
+        return pointer(self.context, self.ir, self.array_type, array, at, kind)
 
     def load(self, array: Any, at: Any, kind: Any) -> Any:
         return self.ir.load(self.pointer(array, at, kind), align=1)
