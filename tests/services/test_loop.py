@@ -72,11 +72,12 @@ def test_drift_is_noticed_repaired_and_rolled_out(either):
         assert {results[page.id]["model"] for page in later} == {second}
         assert sum(results[page.id]["category"] == HURRICANE for page in later) > 0.8 * len(later)
 
+        # Checked now: the next labels bring another run if they arrive before the incidents close.
+        assert [d.outcome for d in decisions(registry)] == ["published"]
         audit(later + only(HURRICANE, audits(500, 5)))
         events = user.tail("drift", 4)
         assert [event["state"] for event in events] == ["opened"] * 2 + ["closed"] * 2
         assert {tuple(e["categories"]) for e in events} == {(HURRICANE,), (HURRICANE, POLITICS)}
-        assert [d.outcome for d in decisions(registry)] == ["published"]
         assert bus.end_offsets("dead-letters") == {0: 1}
 
     leading = [service.series("taxostream_adjuster_leading")[None] for service in adjusters]
