@@ -8,10 +8,10 @@ from measuring import TAXOSTREAM, cpu_seconds, table
 from msgspec.structs import replace
 from service_setup import Installation
 
-import taxostream
 from taxostream import codec
 from taxostream.bus import Message
 from taxostream.progress import silent
+from taxostream.taxonomy import Taxonomy
 from taxostream_services.operations.incidents import latest_summary
 from taxostream_services.seeding import initialise
 
@@ -24,7 +24,7 @@ def catch_up(name: str, audits: int) -> list[str]:
     numbered = enumerate(islice(cycle(test), audits))
     sent = [Message(codec.encode(replace(page, id=f"audit-{at}"))) for at, page in numbered]
     with Installation("kafka-python") as site:
-        taxonomy = taxostream.train(train).taxonomy
+        taxonomy = Taxonomy.from_labels(page.label for page in train)
         initialise(site.bus, site.registry, train, taxonomy, progress=silent)
 
         def has_caught_up() -> bool:
